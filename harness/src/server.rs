@@ -1,0 +1,234 @@
+//! A server process in a temporary folder. Dropping it kills the process and removes the folder.
+
+use std::fs::{self, File};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, thread};
+
+use tempfile::TempDir;
+
+use crate::{Client, Protocol, module_path, wait_for, wait_until};
+
+const DEFAULT_SETTINGS: &str = "bind 127.0.0.1\nsave \"\"\nenable-debug-command yes\nenable-module-command yes\n\
+                                repl-diskless-sync-delay 0\n";
+
+/// How far above its own port a cluster node listens for its peers.
+const CLUSTER_BUS_OFFSET: u16 = 10_000;
+
+pub fn server_binary() -> PathBuf {
+    env::var_os("REDIS_SERVER").unwrap_or_else(|| "redis-server".into()).into()
+}
+
+/// A port that is free, as is its cluster bus port. Both lie below the ephemeral range, so that no
+/// outgoing connection takes them while a server restarts.
+pub fn free_port() -> u16 {
+    const PORTS: usize = 10_000;
+    static NEXT: LazyLock<AtomicUsize> = LazyLock::new(|| fastrand::usize(..PORTS).into());
+    wait_for("a port is free", || {
+        let port = 11_000 + (NEXT.fetch_add(1, Ordering::Relaxed) % PORTS) as u16;
+        let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+        (is_free(port) && is_free(port + CLUSTER_BUS_OFFSET)).then_some(port)
+    })
+}
+
+#[derive(Clone)]
+pub struct ServerBuilder {
+    binary: PathBuf,
+    /// `None` is the usual library, which is built only if it is needed.
+    modules: Option<Vec<PathBuf>>,
+    settings: String,
+    files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+impl ServerBuilder {
+    /// Adds a line to the configuration file, such as `appendonly yes`.
+    pub fn set(mut self, line: impl AsRef<str>) -> Self {
+        self.settings += line.as_ref();
+        self.settings.push('\n');
+        self
+    }
+
+    pub fn binary(mut self, binary: impl Into<PathBuf>) -> Self {
+        self.binary = binary.into();
+        self
+    }
+
+    /// Loads this library in place of the usual one; may be repeated.
+    pub fn module(mut self, library: impl Into<PathBuf>) -> Self {
+        self.modules.get_or_insert_default().push(library.into());
+        self
+    }
+
+    pub fn without_module(mut self) -> Self {
+        self.modules = Some(Vec::new());
+        self
+    }
+
+    /// Puts a file in the server's folder before it starts.
+    pub fn file(mut self, name: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
+        self.files.push((name.into(), content.into()));
+        self
+    }
+
+    #[track_caller]
+    pub fn start(self) -> Server {
+        self.try_start().unwrap_or_else(|log| panic!("the server did not start:\n{log}"))
+    }
+
+    /// Gives the log of a server that exits instead of serving.
+    pub fn try_start(self) -> Result<Server, String> {
+        let dir = TempDir::with_prefix("seckill-").expect("a temporary folder");
+        let port = free_port();
+        let mut config = format!("port {port}\n{DEFAULT_SETTINGS}{}", self.settings);
+        for library in self.modules.unwrap_or_else(|| vec![module_path().into()]) {
+            config += &format!("loadmodule {library:?}\n");
+        }
+        for (name, content) in self.files.into_iter().chain([("server.conf".into(), config.into_bytes())]) {
+            let path = dir.path().join(name);
+            fs::create_dir_all(path.parent().expect("a file has a folder")).expect("the folder is writable");
+            fs::write(path, content).expect("the folder is writable");
+        }
+        let process = spawn(&self.binary, dir.path());
+        let mut server = Server { binary: self.binary, port, process, dir };
+        server.wait_until_serving().map(|()| server)
+    }
+}
+
+fn spawn(binary: &Path, dir: &Path) -> Child {
+    let log = File::options().create(true).append(true).open(dir.join("server.log")).expect("a log file");
+    Command::new(binary)
+        .arg(dir.join("server.conf"))
+        .current_dir(dir)
+        .stdin(Stdio::null())
+        .stderr(log.try_clone().expect("a second handle"))
+        .stdout(log)
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot run {binary:?} ({error}): install Redis or set REDIS_SERVER"))
+}
+
+pub struct Server {
+    binary: PathBuf,
+    port: u16,
+    process: Child,
+    dir: TempDir,
+}
+
+impl Server {
+    pub fn builder() -> ServerBuilder {
+        ServerBuilder { binary: server_binary(), modules: None, settings: String::new(), files: Vec::new() }
+    }
+
+    #[track_caller]
+    pub fn start() -> Self {
+        Self::builder().start()
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.dir.path()
+    }
+
+    /// Everything that the server has logged, across restarts.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.dir().join("server.log")).unwrap_or_default()).into_owned()
+    }
+
+    #[track_caller]
+    pub fn client(&self) -> Client {
+        self.client_speaking(Protocol::Resp2)
+    }
+
+    #[track_caller]
+    pub fn client_speaking(&self, protocol: Protocol) -> Client {
+        Client::connect(self.port, protocol).expect("the server takes connections")
+    }
+
+    /// The product (`redis` or `valkey`) and its own version, as major and minor.
+    pub fn version(&self) -> (&'static str, (u32, u32)) {
+        let mut client = self.client();
+        let product =
+            if client.call("INFO server").text().contains("valkey_version") { "valkey" } else { "redis" };
+        let version = client.info("server", &format!("{product}_version"));
+        let mut parts = version.split('.').map(|part| part.parse().expect("a version is numbers"));
+        (product, (parts.next().unwrap_or(0), parts.next().unwrap_or(0)))
+    }
+
+    /// Starts a replica of this server, and waits until it follows the stream.
+    pub fn start_replica(&self) -> Server {
+        let replica =
+            Self::builder().binary(&self.binary).set(format!("replicaof 127.0.0.1 {}", self.port)).start();
+        self.wait_for_replica(&replica);
+        replica
+    }
+
+    /// Waits until `replica` has applied all that this server has replicated so far.
+    #[track_caller]
+    pub fn wait_for_replica(&self, replica: &Server) {
+        let (mut here, mut there) = (self.client(), replica.client());
+        wait_until("the replica is linked", || there.info("replication", "master_link_status") == "up");
+        let offset = here.info_int("replication", "master_repl_offset");
+        wait_until("the replica has caught up", || {
+            there.info_int("replication", "slave_repl_offset") >= offset
+        });
+    }
+
+    /// Checks that `replica` holds the same data, and got there by the stream without an error.
+    #[track_caller]
+    pub fn assert_replica_matches(&self, replica: &Server) {
+        // Timers may write between the two digests, so one match is what counts.
+        wait_until("the replica's digest matches", || {
+            self.wait_for_replica(replica);
+            self.client().call("DEBUG DIGEST") == replica.client().call("DEBUG DIGEST")
+        });
+        assert_eq!(replica.client().info_int("stats", "unexpected_error_replies"), 0, "{}", replica.log());
+    }
+
+    /// `kill -9`.
+    pub fn kill(&mut self) {
+        // Either call fails only if the process is gone already.
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+
+    /// Kills the server and starts it again on the same port and files.
+    #[track_caller]
+    pub fn restart(&mut self) {
+        self.kill();
+        self.process = spawn(&self.binary, self.dir.path());
+        self.wait_until_serving().unwrap_or_else(|log| panic!("the server did not restart:\n{log}"));
+    }
+
+    fn wait_until_serving(&mut self) -> Result<(), String> {
+        wait_for("the server serves", || {
+            if self.process.try_wait().expect("the process is ours").is_some() {
+                return Some(Err(self.log()));
+            }
+            let info = Client::connect(self.port, Protocol::Resp2).ok()?.try_call("INFO").ok()?.to_string();
+            let is_ours = info.contains(&format!("process_id:{}\r", self.pid()));
+            (info.starts_with("NOAUTH") || (is_ours && !info.contains("\nloading:1"))).then_some(Ok(()))
+        })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.kill();
+        if thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            let crash = lines.iter().position(|line| line.contains("BUG REPORT START"));
+            let shown = lines.iter().skip(crash.unwrap_or(lines.len().saturating_sub(15))).take(50);
+            eprintln!("log of port {}:\n{}", self.port, shown.copied().collect::<Vec<_>>().join("\n"));
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Flash sales and fenced locks as atomic Redis commands.

@@ -1,0 +1,1 @@
+//! Behaviour on real servers, a file for each topic. `REDIS_SERVER` picks the binary.

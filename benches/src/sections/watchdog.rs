@@ -1,0 +1,67 @@
+//! The longest stall with 100,000 watched locks, all on one connection.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use harness::{Client, wait_until};
+
+use super::Section;
+use crate::probe::{self, IDLE, Phase};
+use crate::run::{Run, assert_no_errors};
+use crate::samples::Samples;
+use crate::wire::{Wire, batches};
+use crate::workload::GRANTED;
+
+pub const SECTION: Section = Section {
+    name: "watchdog",
+    measure,
+    table: |records| probe::table(records, &[IDLE, TAKE, RENEW, CLOSE, LAPSE]),
+    chart: None,
+};
+
+const TAKE: Phase = Phase { name: "taking the locks", has_target: true };
+const RENEW: Phase = Phase { name: "their renewals", has_target: true };
+const CLOSE: Phase = Phase { name: "their connection's closing", has_target: true };
+const LAPSE: Phase = Phase { name: "the server's own expiry of their keys", has_target: false };
+
+const LEASE: Duration = Duration::from_secs(3);
+
+fn measure(run: &Run) -> Samples {
+    let locks = run.size(100_000, 1000);
+    let server = run.server().start();
+    let (mut client, mut holder) = (server.client(), Wire::to(&server));
+    let mut samples = Samples::default();
+    IDLE.probe(&server, &mut samples, || {
+        sleep(Duration::from_millis(run.size(3000, 100) as u64));
+        0
+    });
+    TAKE.probe(&server, &mut samples, || {
+        let lock =
+            |index| (format!("SECKILL.LOCK lock:{index} {} WATCHDOG 600000", LEASE.as_millis()), GRANTED);
+        batches((0..locks).map(lock), 100).for_each(|batch| holder.exchange(&batch));
+        locks
+    });
+    RENEW.probe(&server, &mut samples, || {
+        sleep(LEASE * run.size(20, 11) as u32 / 10);
+        locks
+    });
+    assert_eq!(watched(&mut client), locks);
+    assert_eq!(client.call("KEYS lock:*").items().len(), locks, "a watched lock lapsed");
+    CLOSE.probe(&server, &mut samples, || {
+        drop(holder);
+        wait_until("no lock is watched", || watched(&mut client) == 0);
+        // The last renewals may follow the count, and no key can expire this soon.
+        sleep(LEASE / 3);
+        locks
+    });
+    LAPSE.probe(&server, &mut samples, || {
+        wait_until("the locks are gone", || client.call("DBSIZE") == "0");
+        locks
+    });
+    assert_no_errors(&mut client);
+    samples
+}
+
+fn watched(client: &mut Client) -> usize {
+    client.info_int("seckill", "seckill_watched_locks") as usize
+}

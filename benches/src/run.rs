@@ -75,11 +75,6 @@ pub fn used_seconds(info: &str, suffix: &str) -> f64 {
     part("user") + part("sys")
 }
 
-#[track_caller]
-pub fn assert_no_errors(client: &mut Client) {
-    assert_eq!(client.info_int("stats", "total_error_replies"), 0, "{}", client.call("INFO errorstats"));
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

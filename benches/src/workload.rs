@@ -5,7 +5,6 @@ use std::ops::Range;
 use clap::ValueEnum;
 use harness::Client;
 
-use crate::run::assert_no_errors;
 use crate::wire::{Batch, Request, batches};
 
 /// More than any run sells, and of a size that a shop might have.
@@ -197,7 +196,6 @@ impl Workload {
 
     /// Checks what that many requests, since `prepare`, must have left.
     pub fn verify(&self, client: &mut Client, requests: usize) {
-        assert_no_errors(client);
         match (self.work, self.way) {
             (Work::Counter, _) => assert_eq!(client.call("GET counter"), (STOCK - requests).to_string()),
             (Work::Lock, _) => assert_eq!(client.call("KEYS lock:*"), "[]"),

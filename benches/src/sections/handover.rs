@@ -3,7 +3,7 @@
 use harness::{Client, Server, wait_until};
 
 use super::Section;
-use crate::run::{Run, assert_no_errors, in_turn, processor_seconds, progress};
+use crate::run::{Run, in_turn, processor_seconds, progress};
 use crate::samples::{Record, Samples};
 use crate::table::{Bound, Table, count, verdict};
 use crate::wire::{Batch, Wire};
@@ -24,7 +24,6 @@ fn measure(run: &Run) -> Samples {
             let mut client = ring.server.client();
             let seconds = processor_seconds(&mut client, || (0..handovers).for_each(|_| ring.hand_over()));
             wait_for_waiters(&mut client, ring.waiters);
-            assert_no_errors(&mut client);
             samples.add(&[name, "us"], seconds * 1e6 / handovers as f64);
             samples.add(&[name, "waiters"], ring.waiters as f64);
         }

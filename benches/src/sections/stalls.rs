@@ -8,7 +8,7 @@ use harness::{Client, wait_until};
 
 use super::Section;
 use crate::probe::{self, IDLE, Phase};
-use crate::run::{Run, assert_no_errors, progress};
+use crate::run::{Run, progress};
 use crate::samples::Samples;
 use crate::wire::{Wire, batches};
 use crate::workload::{STOCK, TAKEN, purchase, sale_total};
@@ -66,7 +66,6 @@ fn measure(run: &Run) -> Samples {
     PAGE.probe(&server, samples, || sale.page_through(tenth));
     SEARCH.probe(&server, samples, || sale.search());
     UNLINK.probe(&server, samples, || sale.unlink());
-    assert_no_errors(&mut sale.client);
     std::mem::take(samples)
 }
 

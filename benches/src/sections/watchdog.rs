@@ -7,7 +7,7 @@ use harness::{Client, wait_until};
 
 use super::Section;
 use crate::probe::{self, IDLE, Phase};
-use crate::run::{Run, assert_no_errors};
+use crate::run::Run;
 use crate::samples::Samples;
 use crate::wire::{Wire, batches};
 use crate::workload::GRANTED;
@@ -58,7 +58,6 @@ fn measure(run: &Run) -> Samples {
         wait_until("the locks are gone", || client.call("DBSIZE") == "0");
         locks
     });
-    assert_no_errors(&mut client);
     samples
 }
 

@@ -1,0 +1,105 @@
+//! The fault run. Clients buy, pay, cancel and lock while their servers suffer one fault after another,
+//! and an auditor then compares the clients' own records with what the servers hold.
+//!
+//! The seed fixes the faults and the clients' choices. How they interleave is up to the machine.
+
+mod audit;
+mod books;
+mod clients;
+mod faults;
+mod history;
+mod run;
+mod sabotage;
+mod session;
+mod shop;
+mod topology;
+mod traffic;
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+
+use clap::Parser;
+use fastrand::Rng;
+use harness::Server;
+
+use crate::audit::Finding;
+use crate::faults::Fault;
+use crate::topology::{Layout, Topology};
+
+#[derive(Parser)]
+#[command(about = "Audits a sale through faults. REDIS_SERVER picks the server's binary.")]
+struct Options {
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// At least this many faults. Each kind happens once in any case.
+    #[arg(long, default_value_t = 0)]
+    faults: usize,
+    /// Run this topology alone.
+    #[arg(long)]
+    only: Option<Layout>,
+    /// Damage the data behind the clients' backs, and succeed only if the auditor notices.
+    #[arg(long, conflicts_with_all = ["faults", "only"])]
+    sabotage: bool,
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let (product, (major, minor)) = Server::start().version();
+    println!("{product} {major}.{minor}, seed {}", options.seed);
+    let rng = Rng::with_seed(options.seed);
+    let passed = if options.sabotage { sabotage::is_noticed(rng) } else { survives_faults(&options, rng) };
+    if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn survives_faults(options: &Options, mut rng: Rng) -> bool {
+    let mut totals = BTreeMap::<String, usize>::new();
+    let mut findings = 0;
+    for layout in Layout::ALL {
+        // Forked before the filter, so that `--only` repeats its part of a whole run.
+        let mut rng = rng.fork();
+        if options.only.is_some_and(|only| only != layout) {
+            continue;
+        }
+        let mut topology = Topology::start(layout);
+        let plan = plan(&topology, options.faults.div_ceil(Layout::ALL.len()), &mut rng);
+        let outcome = run::run(&mut topology, rng.fork(), |topology, traffic| {
+            for (index, &fault) in plan.iter().enumerate() {
+                println!("{layout:?} {}/{}: {}", index + 1, plan.len(), fault.name());
+                faults::inject(fault, topology, traffic, &mut rng);
+                traffic.wait_for_every_client();
+            }
+        });
+        print_findings(&outcome.findings);
+        findings += outcome.findings.len();
+        let faults = plan.iter().flat_map(|fault| [format!("fault: {}", fault.name()), "faults".to_owned()]);
+        for (what, count) in faults.map(|what| (what, 1)).chain(outcome.counts) {
+            *totals.entry(what).or_default() += count;
+        }
+    }
+    println!();
+    for (what, count) in totals {
+        println!("{count:>8}  {what}");
+    }
+    println!("{findings:>8}  findings");
+    findings == 0
+}
+
+/// Shuffled rounds of every fault that the topology can suffer.
+fn plan(topology: &Topology, at_least: usize, rng: &mut Rng) -> Vec<Fault> {
+    let mut round = Fault::possible_in(topology);
+    let length = at_least.max(round.len());
+    let mut plan = Vec::new();
+    while plan.len() < length {
+        rng.shuffle(&mut round);
+        plan.extend(&round);
+    }
+    plan.truncate(length);
+    plan
+}
+
+fn print_findings(findings: &[Finding]) {
+    const SHOWN: usize = 20;
+    for finding in findings.iter().take(SHOWN) {
+        println!("FOUND {:?}: {}", finding.check, finding.detail);
+    }
+}

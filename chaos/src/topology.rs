@@ -1,0 +1,82 @@
+//! The four ways to run the servers. Every primary but the single one has exactly one replica, so the replica
+//! that `WAIT 1` heard from is the one that is promoted.
+
+use harness::{Cluster, SentinelGroup, Server};
+
+use crate::session::Directory;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Layout {
+    Single,
+    Pair,
+    Sentinel,
+    Cluster,
+}
+
+impl Layout {
+    pub const ALL: [Self; 4] = [Self::Single, Self::Pair, Self::Sentinel, Self::Cluster];
+}
+
+pub enum Topology {
+    Single(Server),
+    /// The primary comes first.
+    Pair([Server; 2]),
+    Sentinel(SentinelGroup),
+    Cluster(Cluster),
+}
+
+impl Topology {
+    pub fn start(layout: Layout) -> Self {
+        let builder = Server::builder().set("appendonly yes").set("maxmemory-policy noeviction");
+        match layout {
+            Layout::Single => Self::Single(builder.set("appendfsync always").start()),
+            Layout::Pair => {
+                let primary = builder.clone().start();
+                let replica = builder.set(format!("replicaof 127.0.0.1 {}", primary.port())).start();
+                primary.wait_for_replica(&replica);
+                Self::Pair([primary, replica])
+            }
+            Layout::Sentinel => Self::Sentinel(SentinelGroup::start(&builder)),
+            Layout::Cluster => Self::Cluster(Cluster::start_with(&builder, 3, 3)),
+        }
+    }
+
+    pub fn directory(&self) -> Directory {
+        match self {
+            Self::Single(server) => Directory::Single(server.port()),
+            Self::Pair(servers) => Directory::Pair(servers.each_ref().map(Server::port)),
+            Self::Sentinel(group) => Directory::Sentinel(group.sentinel_port()),
+            Self::Cluster(cluster) => Directory::Cluster(cluster.ports()),
+        }
+    }
+
+    pub fn servers(&self) -> &[Server] {
+        match self {
+            Self::Single(server) => std::slice::from_ref(server),
+            Self::Pair(servers) => servers,
+            Self::Sentinel(group) => group.servers(),
+            Self::Cluster(cluster) => cluster.nodes(),
+        }
+    }
+
+    pub fn primary_for(&self, key: &str) -> &Server {
+        match self {
+            Self::Single(server) | Self::Pair([server, _]) => server,
+            Self::Sentinel(group) => group.primary(),
+            Self::Cluster(cluster) => cluster.node(cluster.owner(key)),
+        }
+    }
+
+    pub fn assert_replicas_match(&self) {
+        match self {
+            Self::Single(_) => {}
+            Self::Pair([primary, replica]) => primary.assert_replica_matches(replica),
+            Self::Sentinel(group) => group.primary().assert_replica_matches(group.replica()),
+            Self::Cluster(cluster) => {
+                for primary in cluster.primaries() {
+                    cluster.node(primary).assert_replica_matches(cluster.node(cluster.replica_of(primary)));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What the clients and the thread that injects faults share.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use harness::wait_until;
+
+use crate::history::Micros;
+
+pub struct Traffic {
+    start: Instant,
+    /// For each client, the requests that have had their final answer.
+    answered: Vec<AtomicUsize>,
+    /// How often each mishap, such as an error code, has happened.
+    mishaps: Mutex<BTreeMap<String, usize>>,
+    pub dropping_replies: AtomicBool,
+    pub closing: AtomicBool,
+    aborted: AtomicBool,
+}
+
+impl Traffic {
+    pub fn new(clients: usize) -> Self {
+        Self {
+            start: Instant::now(),
+            answered: (0..clients).map(|_| AtomicUsize::new(0)).collect(),
+            mishaps: Mutex::default(),
+            dropping_replies: false.into(),
+            closing: false.into(),
+            aborted: false.into(),
+        }
+    }
+
+    pub fn now(&self) -> Micros {
+        self.start.elapsed().as_micros() as Micros
+    }
+
+    pub fn count_answer(&self, client: usize) {
+        self.answered[client].fetch_add(1, Relaxed);
+    }
+
+    pub fn count_mishap(&self, mishap: &str) {
+        *self.mishaps.lock().expect("counting does not panic").entry(mishap.to_owned()).or_default() += 1;
+    }
+
+    pub fn mishaps(&self) -> BTreeMap<String, usize> {
+        self.mishaps.lock().expect("counting does not panic").clone()
+    }
+
+    /// Waits until a fault has bitten `times` more times.
+    pub fn wait_for_mishaps(&self, mishap: &str, times: usize) {
+        let count = || self.mishaps().get(mishap).copied().unwrap_or(0);
+        let goal = count() + times;
+        wait_until(&format!("the clients have met {mishap}"), || {
+            self.leave_if_aborted();
+            count() >= goal
+        });
+    }
+
+    /// Waits until every client has had a few more answers. So no request lives through two faults,
+    /// and no fault hits an idle server.
+    pub fn wait_for_every_client(&self) {
+        let goals: Vec<_> = self.answered.iter().map(|count| count.load(Relaxed) + 2).collect();
+        wait_until("every client is served again", || {
+            self.leave_if_aborted();
+            self.answered.iter().zip(&goals).all(|(count, &goal)| count.load(Relaxed) >= goal)
+        });
+    }
+
+    pub fn pause(&self, ms: u64) {
+        self.leave_if_aborted();
+        thread::sleep(Duration::from_millis(ms));
+    }
+
+    /// Each thread keeps one of these, so that a panic in any of them ends all the others.
+    pub fn abort_on_panic(&self) -> impl Drop {
+        struct Guard<'a>(&'a AtomicBool);
+        impl Drop for Guard<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_or(thread::panicking(), Relaxed);
+            }
+        }
+        Guard(&self.aborted)
+    }
+
+    fn leave_if_aborted(&self) {
+        if self.aborted.load(Relaxed) {
+            // Unlike `panic!` this prints nothing, which leaves the first failure easy to find.
+            std::panic::resume_unwind(Box::new("another thread failed"));
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Stock kept in a plain integer string.
+
+use super::limits::MAX_UNITS;
+use super::{Mistake, Status};
+
+/// Reads exactly what `DECRBY` reads, since that is what replicas run: no `+`, spaces or leading zeros.
+pub fn parse_integer(text: &[u8]) -> Option<i64> {
+    let (sign, digits) = match text {
+        [b'0'] => return Some(0),
+        [b'-', digits @ ..] => (-1, digits),
+        digits => (1, digits),
+    };
+    if !matches!(digits.first(), Some(b'1'..=b'9')) {
+        return None;
+    }
+    digits.iter().try_fold(0_i64, |number, digit| {
+        let digit = digit.is_ascii_digit().then(|| i64::from(digit - b'0'))?;
+        number.checked_mul(10)?.checked_add(sign * digit)
+    })
+}
+
+/// A counter that other commands drove below zero is valid, and sold out.
+pub fn read(text: &[u8]) -> Result<i64, Mistake> {
+    match parse_integer(text) {
+        None => Err(Mistake::NotAnInteger),
+        Some(available) if available > MAX_UNITS as i64 => Err(Mistake::CounterTooLarge),
+        Some(available) => Ok(available),
+    }
+}
+
+pub fn decide(available: i64, quantity: u64, holds_lock: bool) -> Status {
+    if !holds_lock {
+        Status::NotOwner
+    } else if available < quantity as i64 {
+        Status::SoldOut
+    } else {
+        Status::Ok
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_are_read_as_redis_reads_them() {
+        for number in [0, 1, -1, 50, i64::MAX, i64::MIN] {
+            assert_eq!(parse_integer(number.to_string().as_bytes()), Some(number));
+        }
+        for text in ["", "-", "-0", "+1", "01", " 1", "1 ", "1.0", "\"50\"", "1\0", "9223372036854775808"] {
+            assert_eq!(parse_integer(text.as_bytes()), None, "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! What `CREATE` and `ALTER` set. A number that is 0, and an empty stream, are not set.
+
+use crate::model::wire::{Invalid, Reader, Write, ensure};
+use crate::model::{Mistake, Status};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    pub limit: u64,
+    pub start_ms: u64,
+    pub end_ms: u64,
+    pub hold_ms: u64,
+    pub retain_ms: u64,
+    pub paused: bool,
+    pub stream: Box<[u8]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SettingsChange<'a> {
+    pub limit: Option<u64>,
+    pub start_ms: Option<u64>,
+    pub end_ms: Option<u64>,
+    pub hold_ms: Option<u64>,
+    pub retain_ms: Option<u64>,
+    pub paused: Option<bool>,
+    pub stream: Option<&'a [u8]>,
+}
+
+impl Settings {
+    pub fn changed(&self, change: &SettingsChange) -> Result<Self, Mistake> {
+        let settings = Self {
+            limit: change.limit.unwrap_or(self.limit),
+            start_ms: change.start_ms.unwrap_or(self.start_ms),
+            end_ms: change.end_ms.unwrap_or(self.end_ms),
+            hold_ms: change.hold_ms.unwrap_or(self.hold_ms),
+            retain_ms: change.retain_ms.unwrap_or(self.retain_ms),
+            paused: change.paused.unwrap_or(self.paused),
+            stream: change.stream.unwrap_or(&self.stream).into(),
+        };
+        if settings.has_valid_window() { Ok(settings) } else { Err(Mistake::EndNotAfterStart) }
+    }
+
+    fn has_valid_window(&self) -> bool {
+        self.end_ms == 0 || self.end_ms > self.start_ms
+    }
+
+    pub fn has_stream(&self) -> bool {
+        !self.stream.is_empty()
+    }
+
+    /// Why nothing can be bought now, if so.
+    pub fn closure(&self, now_ms: u64) -> Option<Status> {
+        if now_ms < self.start_ms {
+            Some(Status::NotStarted)
+        } else if self.end_ms != 0 && now_ms >= self.end_ms {
+            Some(Status::Ended)
+        } else {
+            self.paused.then_some(Status::Paused)
+        }
+    }
+
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        for number in
+            [self.limit, self.start_ms, self.end_ms, self.hold_ms, self.retain_ms, self.paused.into()]
+        {
+            out.number(number);
+        }
+        out.bytes(&self.stream);
+    }
+
+    pub(super) fn read(input: &mut Reader) -> Result<Self, Invalid> {
+        let settings = Self {
+            limit: input.units()?,
+            start_ms: input.time_ms()?,
+            end_ms: input.time_ms()?,
+            hold_ms: input.duration_ms()?,
+            retain_ms: input.duration_ms()?,
+            paused: input.flag()?,
+            stream: input.bytes()?.into(),
+        };
+        ensure(settings.has_valid_window(), "a sale ends before it starts").map(|()| settings)
+    }
+}

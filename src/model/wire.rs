@@ -1,0 +1,115 @@
+//! The fields that stored data is made of. Reading trusts nothing, and allocates nothing.
+
+use super::limits::{MAX_DURATION_MS, MAX_ID_BYTES, MAX_TIME_MS, MAX_UNITS};
+
+/// Why stored or replicated data was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Invalid(pub &'static str);
+
+pub fn ensure(holds: bool, otherwise: &'static str) -> Result<(), Invalid> {
+    if holds { Ok(()) } else { Err(Invalid(otherwise)) }
+}
+
+/// Maps small numbers of either sign to small unsigned ones.
+pub fn zigzag(number: i64) -> u64 {
+    ((number << 1) ^ (number >> 63)) as u64
+}
+
+pub fn unzigzag(number: u64) -> i64 {
+    (number >> 1) as i64 ^ -((number & 1) as i64)
+}
+
+pub trait Write {
+    /// Seven bits a byte, lowest first; the top bit says that more follow.
+    fn number(&mut self, number: u64);
+    /// A length, then the bytes.
+    fn bytes(&mut self, bytes: &[u8]);
+}
+
+impl Write for Vec<u8> {
+    #[inline]
+    fn number(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.push(number as u8);
+    }
+
+    #[inline]
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u64);
+        self.extend_from_slice(bytes);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Reader<'a>(pub &'a [u8]);
+
+impl<'a> Reader<'a> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn byte(&mut self) -> Result<u8, Invalid> {
+        self.0.split_off_first().copied().ok_or(Invalid("it is cut short"))
+    }
+
+    pub fn number(&mut self) -> Result<u64, Invalid> {
+        let mut number = 0;
+        for shift in (0..63).step_by(7) {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(number);
+            }
+        }
+        Err(Invalid("a number is too long"))
+    }
+
+    fn at_most(&mut self, max: u64, otherwise: &'static str) -> Result<u64, Invalid> {
+        let number = self.number()?;
+        ensure(number <= max, otherwise).map(|()| number)
+    }
+
+    pub fn flag(&mut self) -> Result<bool, Invalid> {
+        Ok(self.at_most(1, "a flag is out of range")? == 1)
+    }
+
+    pub fn units(&mut self) -> Result<u64, Invalid> {
+        self.at_most(MAX_UNITS, "a quantity is out of range")
+    }
+
+    pub fn delta(&mut self) -> Result<i64, Invalid> {
+        self.at_most(zigzag(MAX_UNITS as i64), "a delta is out of range").map(unzigzag)
+    }
+
+    pub fn duration_ms(&mut self) -> Result<u64, Invalid> {
+        self.at_most(MAX_DURATION_MS, "a duration is out of range")
+    }
+
+    pub fn time_ms(&mut self) -> Result<u64, Invalid> {
+        self.at_most(MAX_TIME_MS + MAX_DURATION_MS, "a time is out of range")
+    }
+
+    pub fn bytes(&mut self) -> Result<&'a [u8], Invalid> {
+        let length = usize::try_from(self.number()?).ok();
+        length.and_then(|length| self.0.split_off(..length)).ok_or(Invalid("it is cut short"))
+    }
+
+    /// An id that is not set is stored as an empty one.
+    pub fn optional_id(&mut self) -> Result<Option<&'a [u8]>, Invalid> {
+        let id = self.bytes()?;
+        ensure(id.len() <= MAX_ID_BYTES, "an id is too long")?;
+        Ok((!id.is_empty()).then_some(id))
+    }
+
+    pub fn id(&mut self) -> Result<&'a [u8], Invalid> {
+        self.optional_id()?.ok_or(Invalid("an id is empty"))
+    }
+
+    /// One of `variants`, stored as its index.
+    pub fn one_of<T: Copy>(&mut self, variants: &[T]) -> Result<T, Invalid> {
+        variants.get(usize::from(self.byte()?)).copied().ok_or(Invalid("a code is unknown"))
+    }
+}

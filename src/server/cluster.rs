@@ -1,0 +1,62 @@
+//! Hash slots, and whether this node may touch a key.
+
+use redis_module::raw;
+
+use super::{CallMode, Ctx, Str};
+
+const SLOTS: u16 = 16384;
+
+pub fn is_enabled(ctx: &Ctx) -> bool {
+    static ENABLED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    *ENABLED.get_or_init(|| ctx.has_any(raw::REDISMODULE_CTX_FLAGS_CLUSTER))
+}
+
+/// The API has this only from Redis 7.4.
+pub fn slot_of(key: &[u8]) -> u16 {
+    let tag = key.iter().position(|&byte| byte == b'{').and_then(|open| {
+        let rest = &key[open + 1..];
+        rest.iter().position(|&byte| byte == b'}').filter(|&length| length != 0).map(|length| &rest[..length])
+    });
+    checksum(tag.unwrap_or(key)) % SLOTS
+}
+
+fn checksum(bytes: &[u8]) -> u16 {
+    crc16::State::<crc16::XMODEM>::calculate(bytes)
+}
+
+/// `prefix`, which must have no brace, and two more bytes that put the name in `slot`.
+pub(super) fn name_in_slot(prefix: &[u8], slot: u16) -> Vec<u8> {
+    // The checksum takes the last two bytes by XOR and then shifts sixteen times, so undo the shifts.
+    let unshift = |state: u16| if state & 1 == 0 { state >> 1 } else { ((state ^ 0x1021) >> 1) | 0x8000 };
+    let before_shifts = (0..16).fold(slot, |state, _| unshift(state));
+    [prefix, &(before_shifts ^ checksum(prefix)).to_be_bytes()].concat()
+}
+
+pub fn are_in_one_slot(ctx: &Ctx, first: &[u8], second: &[u8]) -> bool {
+    !is_enabled(ctx) || slot_of(first) == slot_of(second)
+}
+
+/// False if a command on these keys would be redirected, or told to try again.
+pub fn serves(ctx: &Ctx, keys: &[&Str]) -> bool {
+    !is_enabled(ctx) || ctx.call(CallMode::Local, c"EXISTS", keys).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slots_follow_hash_tags() {
+        assert_eq!(slot_of(b"123456789"), 0x31c3);
+        for (key, hashed) in
+            [("{a}b", "a"), ("x{a}{b}", "a"), ("{{a}}", "{a"), ("{}{a}", "{}{a}"), ("a{b", "a{b")]
+        {
+            assert_eq!(slot_of(key.as_bytes()), checksum(hashed.as_bytes()) % SLOTS, "{key}");
+        }
+    }
+
+    #[test]
+    fn every_slot_has_a_name() {
+        assert!((0..SLOTS).all(|slot| slot_of(&name_in_slot(b"prefix:", slot)) == slot));
+    }
+}

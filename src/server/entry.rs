@@ -1,0 +1,63 @@
+//! What the server calls to load the module.
+
+use std::ffi::{c_int, c_void};
+use std::ptr;
+
+use redis_module::raw;
+
+use super::{Ctx, ERR, OK, guard, timer, warn};
+
+/// Valkey's `HANDLE_ATOMIC_SLOT_MIGRATION`, without which it refuses `CLUSTER MIGRATESLOTS`.
+const VALKEY_SLOT_MIGRATION: c_int = 1 << 5;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn RedisModule_OnLoad(
+    ctx: *mut raw::RedisModuleCtx,
+    _argv: *mut *mut raw::RedisModuleString,
+    argc: c_int,
+) -> c_int {
+    let api_version = raw::REDISMODULE_APIVER_1 as c_int;
+    // SAFETY: this sets the API's pointers from the server's context. Nothing allocates before it.
+    if unsafe { raw::Export_RedisModule_Init(ctx, crate::NAME.as_ptr(), crate::VERSION, api_version) } != OK {
+        return ERR;
+    }
+    guard::log_panics();
+    // SAFETY: the context is the server's, for the length of this call.
+    let ctx = unsafe { Ctx::new(ctx) };
+    let load = || {
+        if ctx.server_version() < (7, 0) {
+            return Err("it needs Redis 7.0 or later, or Valkey".to_owned());
+        }
+        if argc != 0 {
+            return Err("it takes no arguments".to_owned());
+        }
+        set_options(&ctx);
+        timer::prepare(&ctx);
+        crate::register(&ctx)
+    };
+    match guard::contain(load) {
+        Some(Ok(())) => OK,
+        Some(Err(cause)) => {
+            warn(&format!("Cannot load: {cause}"));
+            ERR
+        }
+        None => ERR,
+    }
+}
+
+fn set_options(ctx: &Ctx) {
+    // Without these, a short RESTORE payload crashes the server, and a refusal breaks WATCH.
+    let options = raw::ModuleOptions::HANDLE_IO_ERRORS
+        | raw::ModuleOptions::NO_IMPLICIT_SIGNAL_MODIFIED
+        | raw::ModuleOptions::HANDLE_REPL_ASYNC_LOAD;
+    let mut function: *mut c_void = ptr::null_mut();
+    // SAFETY: `GetApi` writes one pointer, and the context is live.
+    unsafe {
+        let is_valkey =
+            api!(RedisModule_GetApi)(c"ValkeyModule_Alloc".as_ptr(), (&raw mut function).cast()) == OK;
+        api!(RedisModule_SetModuleOptions)(
+            ctx.raw(),
+            options.bits() | if is_valkey { VALKEY_SLOT_MIGRATION } else { 0 },
+        );
+    }
+}

@@ -49,6 +49,13 @@ impl Client {
             .expect("the server takes a command");
     }
 
+    /// Sends commands with any arguments in one write, and leaves their replies for `read`.
+    #[track_caller]
+    pub fn send_all(&mut self, commands: &[Vec<Vec<u8>>]) {
+        let packed: Vec<_> = commands.iter().flat_map(pack).collect();
+        self.0.send_packed_command(&packed).expect("the server takes the commands");
+    }
+
     #[track_caller]
     pub fn read(&mut self) -> Reply {
         self.try_read().expect("the server replies")

@@ -1,1 +1,20 @@
 //! Behaviour on real servers, a file for each topic. `REDIS_SERVER` picks the binary.
+
+mod arguments;
+mod carts;
+mod exclusion;
+mod fixture;
+mod holds;
+mod known_failures;
+mod locks;
+mod looking;
+mod memory;
+mod monitoring;
+mod replication;
+mod retention;
+mod sales;
+mod stock;
+mod storage;
+mod streams;
+mod waiters;
+mod watchdogs;

@@ -151,6 +151,6 @@ pub fn reloaded<V: Value>(value: &V) -> V {
 #[cfg(any(test, fuzzing))]
 pub fn digest(value: &impl Value) -> std::collections::BTreeSet<Vec<u8>> {
     let mut items = std::collections::BTreeSet::new();
-    value.fingerprint(&mut |item| drop(items.insert(item.to_vec())));
+    value.fingerprint(&mut |item| _ = items.insert(item.to_vec()));
     items
 }

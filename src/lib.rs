@@ -3,6 +3,8 @@
 //! Imports run one way: `commands`, then `runtime`, then `model` and `server`. See docs/design.md.
 
 mod commands;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod model;
 mod runtime;
 mod server;

@@ -152,7 +152,7 @@ fn every_change_sends_a_keyspace_event() {
          events => [seckill.sold:s xadd:out]
          RENAME out away ; SECKILL.DECR s HOLD 0 ; RENAME away out
          SECKILL.INFO s ..> {backlog 0}
-         events => [_ _ _ _ seckill.backlog:s seckill.sold:s xadd:out]
+         events => [_ _ _ _ seckill.backlog:s seckill.backlog:s seckill.sold:s xadd:out]
          SECKILL.CREATE t 1 RETAIN 1 ; SECKILL.DECR t ORDER o
          SECKILL.INFO t ..> {orders 0}
          events => [seckill.create:t seckill.forget:t seckill.sold:t]",

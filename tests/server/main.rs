@@ -2,8 +2,10 @@
 
 mod arguments;
 mod carts;
+mod damaged;
 mod exclusion;
 mod fixture;
+mod formats;
 mod holds;
 mod known_failures;
 mod locks;

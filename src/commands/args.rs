@@ -70,6 +70,11 @@ pub fn syntax(cause: impl Display) -> Error {
     Error::new("ERR", cause)
 }
 
+/// The server checks this for clients, but not when it replays an AOF.
+pub fn wrong_number_of_arguments() -> Error {
+    syntax("wrong number of arguments")
+}
+
 /// Quotes an argument as one short line of ASCII.
 pub fn shown(argument: &[u8]) -> String {
     let (start, rest) = argument.split_at(argument.len().min(MAX_SHOWN_BYTES));

@@ -2,6 +2,7 @@
 
 use std::cell::RefMut;
 
+use super::args::wrong_number_of_arguments;
 use super::parse::{self, ScanRequest};
 use crate::model::Status;
 use crate::model::lock::Lock;
@@ -10,7 +11,7 @@ use crate::runtime::{StoredLock, StoredSale, now_ms, waiters, watchdog, wrong_ty
 use crate::server::{Ctx, Error, Key, KeyKind, Reply, Str};
 
 pub fn info(ctx: &Ctx, args: &[Str]) -> Result<(), Error> {
-    let name = &args[0];
+    let [name] = args else { return Err(wrong_number_of_arguments()) };
     let key = ctx.open_for_reading(name);
     if let Some(stored) = key.value::<StoredSale>() {
         describe_sale(ctx, &stored.sale);

@@ -269,6 +269,48 @@ fn a_deleted_sales_deadlines_do_not_touch_its_successor() {
          SECKILL.CREATE u 1 ; SECKILL.DECR u ORDER o HOLD 20 ; UNLINK u
          pass 100 ~> _
          SECKILL.INFO s => {held 1}
-         DBSIZE => 2",
+         DBSIZE => 2
+         FLUSHALL ASYNC
+         info seckill_scheduled_tasks ..> 0",
     );
+}
+
+#[test]
+fn a_buyers_own_overdue_hold_never_counts_against_the_limit() {
+    play(
+        "SECKILL.CREATE s 9999 LIMIT 1
+         times 5000 SECKILL.DECR s BUYER b# ORDER o# HOLD 1 ; DEBUG SLEEP 0.005 ; SECKILL.DECR s BUYER b5000 \
+             => [_ _ [OK _ 1]]",
+    );
+}
+
+#[test]
+fn holds_that_moved_on_a_replica_expire_once_it_is_promoted() {
+    play(
+        "times 3000 SET filler# 1
+         SECKILL.CREATE s 1 ; SECKILL.DECR s ORDER o HOLD 10 ; DUMP s ; DEL s => [_ _ $dump _]
+         RESTORE s 0 $dump ; COPY s t ; COPY s u ; COPY s v ; RENAME t renamed ; MOVE u 1 ; SWAPDB 0 2 ; \
+             CLIENT PAUSE 600000 WRITE
+         replica: SELECT 2 ; SECKILL.INFO renamed => [OK {held 1}]
+         failover
+         info seckill_expired_holds ..> 4
+         info seckill_scheduled_tasks ..> 0",
+    );
+}
+
+#[test]
+fn a_shutdown_that_waits_for_its_replica_defers_all_background_work() {
+    let mut pair = Pair::with("shutdown-timeout 600");
+    pair.play(
+        "replica: CLIENT PAUSE 600000 WRITE
+         SECKILL.LOCK l 600000 TOKEN a ; SECKILL.CREATE s 1
+         b: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0
+         admin: block DEL l ; SECKILL.DECR s ORDER o HOLD 10 ; SHUTDOWN NOSAVE
+         pass 100
+         SECKILL.INFO s ; EXISTS l => [{held 1} 0]
+         SHUTDOWN ABORT
+         b: read => [b _]
+         SECKILL.INFO s ..> {held 0}",
+    );
+    pair.replica.client().call("CLIENT UNPAUSE");
 }

@@ -71,7 +71,8 @@ fn released_locks_leave_no_key_timer_or_memory() {
 #[test]
 fn memory_usage_is_true_and_a_large_sale_is_freed_lazily() {
     let mut pair = quiet_pair();
-    pair.play("times 1 PING");
+    // The server keeps the room that it took to replicate its longest script.
+    pair.play("times 100000 SET warm up\nreplica: PING");
     let mut client = pair.client();
     for (key, fill) in [
         ("s", "SECKILL.CREATE s 999999 ; times 100000 SECKILL.DECR s BUYER buyer# ORDER order#"),
@@ -125,6 +126,8 @@ fn at_maxmemory_nothing_more_is_taken_and_all_can_be_settled() {
     play(
         "SET counter 9 ; SECKILL.LOCK l 600000 TOKEN a ; SECKILL.CREATE s 9 STREAM out ; SECKILL.RESTOCK s 1 r
          times 4 SECKILL.DECR s ORDER o# HOLD 600000
+         // Redis 8 takes no subscriber at maxmemory.
+         events
          SECKILL.DECR s ORDER brief HOLD 20 ; CONFIG SET maxmemory 1
          SECKILL.ORDER s brief ..> {state expired}
          SECKILL.LOCK other 600000 ~> OOM

@@ -14,14 +14,14 @@ fn settled_orders_and_restock_ids_are_forgotten_and_totals_stay() {
          SECKILL.INFO s ..> {stock 15 available 12 held 1 sold 2 orders 1}
          replica: SECKILL.SCAN s 0 COUNT 100 => ['0' [{order held}]]
          SECKILL.BUYER s b => {held 1 sold 2 orders [{order held}]}
-         SECKILL.DECR s BUYER b ~> [LIMIT 12 0]
-         SECKILL.REFUND s sold ~> [NOTFOUND 0]
+         SECKILL.DECR s BUYER b => [LIMIT 12 0]
+         SECKILL.REFUND s sold => [NOTFOUND 0]
          XLEN out => 4
          SECKILL.RESTOCK s 5 r ..> [OK 17 5]
          SECKILL.CONFIRM s held => [OK 1]
          SECKILL.INFO s ..> {held 0 sold 3 orders 0}
          DEBUG RELOAD
-         SECKILL.DECR s BUYER b ~> [LIMIT 17 0]
+         SECKILL.DECR s BUYER b => [LIMIT 17 0]
          SECKILL.DECR s BUYER d ORDER sold => [OK 16 1]",
     );
 }

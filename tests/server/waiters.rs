@@ -216,15 +216,15 @@ fn waiters_with_one_token_share_a_place_and_an_answer() {
          b1: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0
          c: block SECKILL.LOCK l 600000 TOKEN c BLOCK 0
          b2: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0
-         b3: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0
+         b3: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0 ENTRY e
          SECKILL.LOCK l 600000 TOKEN b BLOCK 10 => nil
          SECKILL.INFO l => {waiters 4}
          b1: close
          SECKILL.UNLOCK l a
          b2: read => [b $fence]
          b3: read => [b $fence]
-         SECKILL.INFO l => {token b entries 1 waiters 1}
-         SECKILL.UNLOCK l b => 1
+         SECKILL.INFO l => {token b entries 2 waiters 1}
+         SECKILL.UNLOCK l b ; SECKILL.UNLOCK l b ENTRY e => [1 1]
          c: read => [c _]",
     );
 }
@@ -316,7 +316,7 @@ fn a_demoted_primary_unblocks_its_waiters_and_grants_nothing() {
 #[test]
 fn a_pause_defers_the_grant() {
     let mut pair = Pair::start();
-    for release in ["SECKILL.UNLOCK l a", "PEXPIRE l 10", "FLUSHALL"] {
+    for release in ["SECKILL.UNLOCK l a", "PEXPIRE l 10", "FLUSHALL ASYNC"] {
         pair.play(&format!(
             "SECKILL.LOCK l 600000 TOKEN a => [a _]
              gone: block SECKILL.LOCK l 600000 TOKEN gone BLOCK 0
@@ -329,5 +329,49 @@ fn a_pause_defers_the_grant() {
              b: read => [b _]
              SECKILL.UNLOCK l b => 1"
         ));
+    }
+}
+
+#[test]
+fn a_wait_times_out_during_a_pause() {
+    play(
+        "SECKILL.LOCK l 600000 TOKEN a
+         b: HELLO 3
+         b: send SET asked yes ; SECKILL.LOCK l 600000 BLOCK 200
+         b: read => OK
+         CLIENT PAUSE 600000 WRITE
+         b: read => nil",
+    );
+}
+
+#[test]
+fn a_lock_that_is_still_loading_is_not_taken_for_a_free_one() {
+    // The server serves its clients and its event loop between the keys of a slow load.
+    Pair::with("key-load-delay 500\nloading-process-events-interval-bytes 1024\nrdbcompression no").play(
+        "times 300 SET filler# <1024>
+         SECKILL.LOCK l 600000 TOKEN a => [a $fence]
+         b: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0
+         SECKILL.CREATE s 1 STREAM out ; SECKILL.DECR s ORDER o HOLD 10 ; DEBUG RELOAD
+         XLEN out ..> 2
+         SECKILL.INFO l => {token a fence $fence waiters 1}
+         SECKILL.UNLOCK l a
+         b: read => [b _]",
+    );
+}
+
+#[test]
+fn a_waiter_is_refused_where_a_fresh_lock_would_be() {
+    let mut pair = Pair::start();
+    for (setting, error) in [("min-replicas-to-write", "NOREPLICAS"), ("maxmemory", "OOM")] {
+        for release in ["DEL l", "PEXPIRE l 1", "SECKILL.UNLOCK l a"] {
+            pair.play(&format!(
+                "SECKILL.LOCK l 600000 TOKEN a => [a _]
+                 b: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0
+                 {release} ; CONFIG SET {setting} 9
+                 SECKILL.LOCK other 600000 => {error}
+                 b: read => {error}
+                 CONFIG SET {setting} 0"
+            ));
+        }
     }
 }

@@ -5,39 +5,40 @@ use harness::wait_until;
 
 use crate::fixture::{Pair, play};
 
-/// Waits until the lease of `l` is lengthened, on the primary and then on the replica.
-fn see_renewals(pair: &Pair) {
-    for server in [&pair.primary, &pair.replica] {
-        pair.primary.wait_for_replica(&pair.replica);
-        let mut client = server.client();
-        let end_ms = client.call("PEXPIRETIME l").int();
-        assert!(end_ms > 0, "the lock is gone");
-        wait_until("the lease is renewed", || client.call("PEXPIRETIME l").int() > end_ms);
+/// Waits until each of these leases has been lengthened twice, as the replica sees it.
+fn see_renewals(pair: &Pair, keys: &[&str]) {
+    pair.primary.wait_for_replica(&pair.replica);
+    let mut replica = pair.replica.client();
+    let mut ends_ms = || replica.pipeline(keys.iter().map(|key| format!("PEXPIRETIME {key}")));
+    for _ in 0..2 {
+        let before = ends_ms();
+        wait_until("the leases are renewed", || {
+            ends_ms().iter().zip(&before).all(|(new, old)| new.int() > old.int())
+        });
     }
 }
 
 #[test]
 fn every_way_of_asking_starts_renewals_that_reach_the_replica() {
-    let ways = [
-        "a: SECKILL.LOCK l 2000 TOKEN a WATCHDOG 600000",
-        "a: MULTI ; SECKILL.LOCK l 2000 TOKEN a WATCHDOG 600000 ; EXEC",
-        "a: SECKILL.LOCK l 2000 TOKEN a ; SECKILL.RENEW l a 2000 WATCHDOG 600000",
-        "SECKILL.LOCK l 600000 TOKEN first
-         a: block SECKILL.LOCK l 2000 TOKEN a WATCHDOG 600000 BLOCK 0
-         SECKILL.UNLOCK l first
-         a: read => [a _]",
-    ];
     let mut pair = Pair::start();
-    for way in ways {
-        pair.play(way);
-        see_renewals(&pair);
-        pair.play(
-            "SECKILL.INFO l => {token a ttl 1..2000 watchdog 500000..600000}
-             info seckill_watched_locks => 1
-             SECKILL.UNLOCK l a => 1
-             info seckill_watched_locks => 0",
-        );
-    }
+    pair.play(
+        "SECKILL.LOCK direct 6000 TOKEN a WATCHDOG 600000
+         MULTI ; SECKILL.LOCK queued 6000 TOKEN a WATCHDOG 600000 ; EXEC
+         SECKILL.LOCK renewed 6000 TOKEN a ; SECKILL.RENEW renewed a 6000 WATCHDOG 600000
+         SELECT 1 ; SECKILL.LOCK direct 600000 ; DEL direct ; FLUSHDB ; SELECT 0
+         first: SECKILL.LOCK awaited 600000 TOKEN first
+         block SECKILL.LOCK awaited 6000 TOKEN a WATCHDOG 600000 BLOCK 0
+         first: SECKILL.UNLOCK awaited first
+         first: close
+         read => [a _]",
+    );
+    see_renewals(&pair, &["direct", "queued", "renewed", "awaited"]);
+    pair.play(
+        "SECKILL.INFO awaited => {token a ttl 1..6000 watchdog 500000..600000}
+         info seckill_watched_locks => 4
+         SECKILL.UNLOCK direct a => 1
+         info seckill_watched_locks => 3",
+    );
 }
 
 #[test]
@@ -135,13 +136,13 @@ fn a_pause_defers_renewals_and_the_last_lease() {
     let mut pair = Pair::start();
     pair.play(
         "b: SECKILL.LOCK closing 600000 TOKEN b WATCHDOG 900000
-         a: SECKILL.LOCK l 4000 TOKEN a WATCHDOG 900000 ; CLIENT PAUSE 600000 WRITE
+         a: SECKILL.LOCK l 6000 TOKEN a WATCHDOG 900000 ; CLIENT PAUSE 600000 WRITE
          b: close
-         pass 1500 ~> _
+         pass 2100 ~> _
          CLIENT UNPAUSE
          SECKILL.INFO closing ..> {watchdog nil}",
     );
-    see_renewals(&pair);
+    see_renewals(&pair, &["l"]);
 }
 
 #[test]
@@ -169,5 +170,15 @@ fn one_connection_can_have_many_locks_watched() {
         "info seckill_watched_locks ..> 0
          info seckill_scheduled_tasks ..> 0
          DBSIZE => 5000",
+    );
+}
+
+#[test]
+fn a_lease_that_ran_out_in_a_stall_is_not_brought_back() {
+    play(
+        "DEBUG SET-ACTIVE-EXPIRE 0
+         SECKILL.LOCK l 20 WATCHDOG 600000 ; DEBUG SLEEP 0.05
+         info seckill_watched_locks ..> 0
+         EXISTS l => 0",
     );
 }

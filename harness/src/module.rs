@@ -19,7 +19,7 @@ pub fn module_path() -> &'static Path {
 
 /// Runs `cargo build` with `flags`, which must leave the library in the target folder `profile`.
 pub fn build_module(profile: &str, flags: &[&str]) -> PathBuf {
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = Command::new("cargo");
     cargo.args(["build", "--quiet", "--package", "seckill"]).args(flags).current_dir(project_root());
     // Build scripts watch these, so inheriting them from `cargo test` would rebuild the dependencies.
     for (name, _) in

@@ -1,5 +1,8 @@
 //! Memory: what is reported, what is given back, and what works when there is none left.
 
+use std::mem;
+use std::ops::{Range, RangeInclusive};
+
 use harness::{Client, Reply, wait_until};
 
 use crate::fixture::{Pair, play};
@@ -16,19 +19,20 @@ fn used_bytes(client: &mut Client) -> i64 {
     client.call("MEMORY STATS").field("dataset.bytes").int()
 }
 
-fn wait_until_used_is_at_most(client: &mut Client, bytes: i64) {
+/// The server trims its buffers and frees large values in the background.
+fn wait_until_used(client: &mut Client, bytes: RangeInclusive<i64>) {
     let mut last = 0;
-    wait_until("the memory is given back", || {
+    wait_until("the expected memory is in use", || {
         let used = used_bytes(client);
-        if std::mem::replace(&mut last, used) != used {
-            println!("{used} bytes are used, and at most {bytes} should be");
+        if mem::replace(&mut last, used) != used {
+            println!("{used} bytes are in use, and {bytes:?} should be");
         }
-        used <= bytes
+        bytes.contains(&used)
     });
 }
 
 /// Takes each of `names` with a watchdog, hands it to a waiter, and releases it.
-fn use_locks(pair: &Pair, names: std::ops::Range<usize>) {
+fn use_locks(pair: &Pair, names: Range<usize>) {
     const AT_ONCE: usize = 50;
     let mut holder = pair.client();
     let mut waiters: Vec<_> = (0..AT_ONCE).map(|_| pair.client()).collect();
@@ -65,38 +69,30 @@ fn released_locks_leave_no_key_timer_or_memory() {
     let before = used_bytes(&mut client);
     use_locks(&pair, 500..8000);
     pair.play(nothing_is_left);
-    wait_until_used_is_at_most(&mut client, before + SLACK_BYTES);
+    wait_until_used(&mut client, 0..=before + SLACK_BYTES);
 }
 
 #[test]
-fn memory_usage_is_true_and_a_large_sale_is_freed_lazily() {
+fn memory_usage_is_true_and_a_large_value_is_freed_lazily() {
     let mut pair = quiet_pair();
-    // The server keeps the room that it took to replicate its longest script.
-    pair.play("times 100000 SET warm up\nreplica: PING");
     let mut client = pair.client();
-    for (key, fill) in [
-        ("s", "SECKILL.CREATE s 999999 ; times 100000 SECKILL.DECR s BUYER buyer# ORDER order#"),
-        (
-            "s",
-            "SECKILL.CREATE s 99999 STREAM out ; DEL out ; times 30000 SECKILL.DECR s ORDER o# HOLD 600000",
-        ),
-        ("s", "SECKILL.CREATE s 1 ; times 50000 SECKILL.RESTOCK s 1 restock#"),
-        ("l", &format!("times 1024 SECKILL.LOCK l 600000 TOKEN a ENTRY {}#", "e".repeat(250))),
+    let entry = format!("LOCK k 600000 TOKEN a ENTRY {}#", "e".repeat(250));
+    for (preparation, count, write) in [
+        ("SECKILL.CREATE k 99999", 60_000, "DECR k BUYER buyer# ORDER order#"),
+        ("SECKILL.CREATE k 99999 STREAM out ; DEL out", 30_000, "DECR k ORDER order# HOLD 600000"),
+        ("SECKILL.CREATE k 1", 40_000, "RESTOCK k 1 restock#"),
+        ("PING", 1024, &entry),
     ] {
+        pair.play(preparation);
         let before = used_bytes(&mut client);
-        pair.play(&format!("{fill}\nreplica: PING"));
-        let reported = client.call(format!("MEMORY USAGE {key}")).int();
-        let allocated = used_bytes(&mut client) - before;
-        // The allocator rounds sizes up, and the script that fills the key has some memory of its own.
-        assert!(
-            (reported - allocated).abs() <= allocated / 5 + SLACK_BYTES,
-            "{reported} against {allocated}"
-        );
-        pair.play(&format!("CONFIG RESETSTAT ; UNLINK {key}"));
-        if key == "s" {
-            pair.play("info lazyfreed_objects ..> 1..9");
-        }
-        wait_until_used_is_at_most(&mut client, before + 2 * SLACK_BYTES);
+        // Not in a script, since the server keeps the room that it takes to replicate one.
+        pair.client().pipeline((0..count).map(|n| format!("SECKILL.{}", write.replace('#', &n.to_string()))));
+        let reported = client.call("MEMORY USAGE k").int();
+        // The allocator rounds sizes up.
+        let margin = reported / 5 + SLACK_BYTES;
+        wait_until_used(&mut client, before + reported - margin..=before + reported + margin);
+        pair.play("CONFIG RESETSTAT ; UNLINK k\ninfo lazyfreed_objects ..> 1..9");
+        wait_until_used(&mut client, 0..=before + 2 * SLACK_BYTES);
     }
 }
 
@@ -126,6 +122,7 @@ fn at_maxmemory_nothing_more_is_taken_and_all_can_be_settled() {
     play(
         "SET counter 9 ; SECKILL.LOCK l 600000 TOKEN a ; SECKILL.CREATE s 9 STREAM out ; SECKILL.RESTOCK s 1 r
          times 4 SECKILL.DECR s ORDER o# HOLD 600000
+         b: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0
          // Redis 8 takes no subscriber at maxmemory.
          events
          SECKILL.DECR s ORDER brief HOLD 20 ; CONFIG SET maxmemory 1
@@ -139,6 +136,7 @@ fn at_maxmemory_nothing_more_is_taken_and_all_can_be_settled() {
          SECKILL.RESTOCK s 1 r ~> OOM
          SECKILL.RENEW l a 900000 => 1
          SECKILL.UNLOCK l a => 1
+         b: read => [b _]
          SECKILL.ALTER s PAUSE => OK
          SECKILL.CONFIRM s o1 => [OK 1]
          SECKILL.CANCEL s o2 => [OK 1]

@@ -195,12 +195,8 @@ fn a_panic_is_contained_logged_and_counted() {
     assert!(client.call("SECKILL.PANIC").error().starts_with("ERR"));
     assert!(client.pipeline(["MULTI", "SECKILL.PANIC", "EXEC"])[2][0].is_error());
     assert_eq!(client.info_int("seckill", "seckill_contained_panics"), 2);
-    let log = server.log();
-    assert_eq!(
-        log.lines().filter(|line| line.contains("<seckill>") && line.contains("panic")).count(),
-        2,
-        "{log}"
-    );
+    let is_report = |line: &&str| line.contains("Contained a panic") && line.contains("planted: 100%s");
+    assert_eq!(server.log().lines().filter(is_report).count(), 2);
     assert_eq!(client.call("SECKILL.DECR s ORDER o HOLD 1"), "[OK 1 1]");
     wait_until("timers still run", || client.call("SECKILL.INFO s").field("held") == "0");
 }

@@ -360,18 +360,15 @@ fn a_lock_that_is_still_loading_is_not_taken_for_a_free_one() {
 }
 
 #[test]
-fn a_waiter_is_refused_where_a_fresh_lock_would_be() {
+fn a_waiter_is_refused_while_the_server_has_too_few_replicas() {
     let mut pair = Pair::start();
-    for (setting, error) in [("min-replicas-to-write", "NOREPLICAS"), ("maxmemory", "OOM")] {
-        for release in ["DEL l", "PEXPIRE l 1", "SECKILL.UNLOCK l a"] {
-            pair.play(&format!(
-                "SECKILL.LOCK l 600000 TOKEN a => [a _]
-                 b: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0
-                 {release} ; CONFIG SET {setting} 9
-                 SECKILL.LOCK other 600000 => {error}
-                 b: read => {error}
-                 CONFIG SET {setting} 0"
-            ));
-        }
+    for release in ["DEL l", "PEXPIRE l 1"] {
+        pair.play(&format!(
+            "SECKILL.LOCK l 600000 TOKEN a => [a _]
+             b: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0
+             {release} ; CONFIG SET min-replicas-to-write 9
+             b: read => NOREPLICAS
+             CONFIG SET min-replicas-to-write 0"
+        ));
     }
 }

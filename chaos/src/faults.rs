@@ -86,9 +86,16 @@ pub fn inject(fault: Fault, topology: &mut Topology, traffic: &Traffic, rng: &mu
             crash(replica, traffic, rng);
             primary.wait_for_replica(replica);
         }
-        (SentinelCrash, Topology::Sentinel(group)) => group.crash_and_fail_over(),
+        (SentinelCrash, Topology::Sentinel(group)) => {
+            outrun_replica(group.primary(), traffic, rng);
+            group.crash_and_fail_over();
+        }
         (SentinelForced, Topology::Sentinel(group)) => group.force_failover(),
-        (ClusterCrash, Topology::Cluster(cluster)) => cluster.crash_and_fail_over(cluster.owner(key)),
+        (ClusterCrash, Topology::Cluster(cluster)) => {
+            let primary = cluster.owner(key);
+            outrun_replica(cluster.node(primary), traffic, rng);
+            cluster.crash_and_fail_over(primary);
+        }
         (ClusterHandover, Topology::Cluster(cluster)) => {
             cluster.promote(cluster.replica_of(cluster.owner(key)))
         }
@@ -105,6 +112,18 @@ fn crash(server: &mut Server, traffic: &Traffic, rng: &mut Rng) {
     server.kill();
     traffic.pause(rng.u64(..300));
     server.restart();
+}
+
+/// On loopback a replica hardly lags, so without this a failover would have nothing to lose.
+fn outrun_replica(primary: &Server, traffic: &Traffic, rng: &mut Rng) {
+    cut_replication(primary);
+    traffic.pause(rng.u64(50..400));
+}
+
+/// Lasts until the primary restarts.
+pub fn cut_replication(primary: &Server) {
+    command(primary, "ACL SETUSER default -psync -sync");
+    command(primary, "CLIENT KILL TYPE replica");
 }
 
 fn rewrite_aof(server: &Server, as_snapshot: bool) {

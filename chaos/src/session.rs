@@ -92,7 +92,8 @@ impl<'a> Session<'a> {
             return Err(self.heed(line, error));
         }
         let has_replica = !matches!(self.directory, Directory::Single(_));
-        if has_replica && is_success(&reply) && self.call(port, "WAIT 1 250")? != Reply::Int(1) {
+        let waits = has_replica && !self.traffic.skipping_wait.load(Relaxed);
+        if waits && is_success(&reply) && self.call(port, "WAIT 1 250")? != Reply::Int(1) {
             return Err("WAIT not met");
         }
         Ok(reply)

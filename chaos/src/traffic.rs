@@ -17,6 +17,8 @@ pub struct Traffic {
     /// How often each mishap, such as an error code, has happened.
     mishaps: Mutex<BTreeMap<String, usize>>,
     pub dropping_replies: AtomicBool,
+    /// Sabotage: the clients take a reply alone for a durable acknowledgement.
+    pub skipping_wait: AtomicBool,
     pub closing: AtomicBool,
     aborted: AtomicBool,
 }
@@ -28,6 +30,7 @@ impl Traffic {
             answered: (0..clients).map(|_| AtomicUsize::new(0)).collect(),
             mishaps: Mutex::default(),
             dropping_replies: false.into(),
+            skipping_wait: false.into(),
             closing: false.into(),
             aborted: false.into(),
         }

@@ -7,7 +7,7 @@ use crate::session::Answer;
 pub fn work(actor: &mut Actor) {
     while !actor.is_closing_time() {
         actor.session.traffic.pause(actor.rng.u64(30..90));
-        let (sale, id, units) = (actor.any_sale(), actor.unique("delivery"), actor.rng.i64(1..=4));
+        let (sale, id, units) = (actor.any_sale(), actor.unique("delivery"), actor.rng.i64(1..=2));
         let mut restock = Restock { sale, id, units, asked: 0, added_again: false };
         restock.asked = send(actor, &restock).asked;
         actor.history.restocks.push(restock);

@@ -150,7 +150,11 @@ impl Cluster {
 
     /// Moves the slot of `key` in one step, and waits until the old owner has dropped its copy.
     pub fn migrate_atomically(&self, key: &str, to: usize) {
-        self.finish_atomic_migration(self.begin_atomic_migration(key, to));
+        let moving = self.begin_atomic_migration(key, to);
+        self.wait_for_owner(moving.slot, moving.to);
+        wait_until("the old owner has no key of the slot", || {
+            self.keys_in_slot(moving.from, moving.slot).is_empty()
+        });
     }
 
     /// The servers go on by themselves. `rdb-key-save-delay` on the old owner slows them down.
@@ -167,11 +171,12 @@ impl Cluster {
         SlotMove { slot, from, to }
     }
 
-    pub fn finish_atomic_migration(&self, moving: SlotMove) {
-        self.wait_for_owner(moving.slot, moving.to);
-        wait_until("the old owner has no key of the slot", || {
-            self.keys_in_slot(moving.from, moving.slot).is_empty()
-        });
+    pub fn cancel_atomic_migration(&self, moving: SlotMove) {
+        if self.nodes[0].version().0 == "valkey" {
+            self.command(moving.from, "CLUSTER CANCELSLOTMIGRATIONS");
+        } else {
+            self.command(moving.to, "CLUSTER MIGRATION CANCEL ALL");
+        }
     }
 
     /// `CLUSTER FAILOVER`: the primary pauses its clients, and hands over once `replica` has caught up.

@@ -1,13 +1,19 @@
 //! Behaviour on real servers, a file for each topic. `REDIS_SERVER` picks the binary.
 
+mod acl;
+mod apply;
 mod arguments;
 mod carts;
+mod cluster;
+mod cluster_moves;
 mod damaged;
 mod exclusion;
+mod failover;
 mod fixture;
 mod formats;
 mod holds;
 mod known_failures;
+mod leaks;
 mod locks;
 mod looking;
 mod manual;

@@ -30,7 +30,8 @@ pub fn count_instructions(run: &Run, works: &[Work], ways: &[Way], data: &Path) 
         dumps += 2;
         let profile = fs::read_to_string(server.dir().join(format!("dump.{dumps}"))).expect("a profile");
         let kept = folder.join(format!("{}-{}-{}.callgrind", run.name, name(work), name(way)));
-        fs::write(&kept, &profile).expect("the data folder is writable");
+        // A call that began before the mark is counted 0 times, which callgrind_annotate reads as no call.
+        fs::write(&kept, profile.replace("\ncalls=0 ", "\ncalls=1 ")).expect("the data folder is writable");
         let total = profile.lines().find_map(|line| line.strip_prefix("totals: ")?.parse::<usize>().ok());
         let each = count(total.expect("a profile has a total") / COMMANDS);
         println!("{each:>7} instructions a command in {}", kept.display());

@@ -79,8 +79,11 @@ fn main() {
             rlimit::increase_nofile_limit(16_384).expect("the limit on open files can be raised");
             let chosen = |name| only.is_empty() || only.iter().any(|wanted| wanted == name);
             for section in SECTIONS.iter().filter(|section| chosen(section.name)) {
+                // Its lock rivals take minutes, mostly in the clients, so one server does unless it is named.
+                let is_abridged = section.name == "sale" && only.is_empty() && !quick;
+                let servers = &setup.servers[if is_abridged { setup.servers.len() - 1 } else { 0 }..];
                 let records: Vec<_> =
-                    setup.servers.iter().map(|server| measure(section, server, &setup, quick)).collect();
+                    servers.iter().map(|server| measure(section, server, &setup, quick)).collect();
                 records.iter().for_each(|record| record.save(&data));
                 println!("\n{}", (section.table)(&records));
             }

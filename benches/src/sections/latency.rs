@@ -24,10 +24,10 @@ pub const SECTION: Section = Section {
 
 /// A name, the number of connections, and whether there are a replica and an AOF.
 const SETUPS: [(&str, usize, bool); 4] = [
-    ("50", 50, false),
-    ("1,000", 1000, false),
-    ("50, replica and AOF", 50, true),
-    ("1,000, replica and AOF", 1000, true),
+    ("50 clients", 50, false),
+    ("1,000 clients", 1000, false),
+    ("50 clients, replica and AOF", 50, true),
+    ("1,000 clients, replica and AOF", 1000, true),
 ];
 const WORKLOADS: [(Work, Way); 3] =
     [(Work::Purchase, Way::Module), (Work::Purchase, Way::Lua), (Work::SoldOut, Way::Empty)];
@@ -133,7 +133,7 @@ fn rows() -> impl Iterator<Item = (&'static str, Way)> {
 fn table(records: &[Record]) -> Table {
     let mut table = Table::new(&[
         "server",
-        "connections",
+        "setup",
         "way",
         "a second",
         "× Lua",

@@ -37,7 +37,7 @@ fn contests() -> impl Iterator<Item = (Work, Vec<Way>)> {
 }
 
 fn measure(run: &Run) -> Samples {
-    let (rounds, commands) = (run.size(61, 3), run.size(20_000, 1000));
+    let (rounds, commands) = (run.size(81, 3), run.size(10_000, 1000));
     let server = run.server().start();
     let (mut client, mut wire) = (server.client(), Wire::to(&server));
     let encode = |workload: Workload| (workload.pipelined(0..commands).collect(), workload);

@@ -34,7 +34,7 @@ fn table(records: &[Record]) -> Table {
         "server",
         "way",
         "seconds",
-        "buyers a second",
+        "buyers a second, by tenths",
         "p50, ms",
         "p99, ms",
         "p99.9, ms",
@@ -42,19 +42,21 @@ fn table(records: &[Record]) -> Table {
         "goal",
     ]);
     for Record { server, samples, .. } in records {
+        let seconds = |way| samples.values(&[way, "seconds"]).iter().sum::<f64>();
         for (way, label, goal) in WAYS {
             let median = |metric| figure(samples.median(&[way, metric]));
-            let gain = samples.ratio(&[way, "seconds"], &["module", "seconds"]);
+            // Of the whole sale: a median would leave out the first round, in which the units are sold.
+            let gain = seconds(way) / seconds("module");
             table.row(&[
                 server,
                 &label,
-                &figure(samples.values(&[way, "seconds"]).iter().sum()),
-                &median("per_second"),
+                &figure(seconds(way)),
+                &samples.spread(&[way, "per_second"]),
                 &median("p50_ms"),
                 &median("p99_ms"),
                 &median("p999_ms"),
-                &if way == "module" { String::new() } else { gain.to_string() },
-                &verdict(goal, gain.median),
+                &if way == "module" { String::new() } else { figure(gain) },
+                &verdict(goal, gain),
             ]);
         }
     }

@@ -35,7 +35,7 @@ fn main() -> ExitCode {
     }
     match demo.join() {
         Ok(Ok(())) => {
-            println!("\nThe server is stopped and its files are gone. `make run` starts one for redis-cli.");
+            println!("\nThe server and its files are gone. `make run` starts one for redis-cli.");
             ExitCode::SUCCESS
         }
         Ok(Err(failure)) => {

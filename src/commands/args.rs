@@ -36,7 +36,7 @@ pub enum Keyword {
 }
 
 impl Keyword {
-    #[inline]
+    #[inline(always)]
     fn word(self) -> &'static str {
         match self {
             Self::Token => "TOKEN",
@@ -59,10 +59,18 @@ impl Keyword {
         }
     }
 
-    #[inline]
+    /// Inlined, so that each allowed keyword is one comparison with a constant.
+    #[inline(always)]
     fn among(allowed: &[Self], word: &[u8]) -> Option<Self> {
-        allowed.iter().copied().find(|keyword| word.eq_ignore_ascii_case(keyword.word().as_bytes()))
+        let word = folded(word)?;
+        allowed.iter().copied().find(|keyword| folded(keyword.word().as_bytes()) == Some(word))
     }
+}
+
+/// A short word as one number, the same in any letter case. No byte folds to 0, so the length counts.
+#[inline(always)]
+fn folded(word: &[u8]) -> Option<u64> {
+    (word.len() <= 8).then(|| word.iter().fold(0, |number, byte| number << 8 | u64::from(byte | 0x20)))
 }
 
 #[cold]
@@ -153,13 +161,13 @@ impl<'a, A: AsRef<[u8]>> Args<'a, A> {
     }
 
     /// Whether an argument follows that is none of these keywords.
-    #[inline]
+    #[inline(always)]
     pub fn has_value_before(&self, keywords: &[Keyword]) -> bool {
         self.rest.first().is_some_and(|word| Keyword::among(keywords, word.as_ref()).is_none())
     }
 
     /// The next keyword, or `None` at the end.
-    #[inline]
+    #[inline(always)]
     pub fn keyword(&mut self, allowed: &[Keyword]) -> Result<Option<Keyword>, Error> {
         let Some(word) = self.rest.split_off_first().map(A::as_ref) else { return Ok(None) };
         let keyword = Keyword::among(allowed, word).ok_or_else(|| unknown_option(word, allowed))?;
@@ -242,6 +250,19 @@ mod tests {
             ("", "neither"),
         ] {
             assert!(parse_time_ms(text.as_bytes()).unwrap_err().contains(cause), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_keyword_matches_in_any_case_and_nothing_else_does() {
+        let allowed = [Keyword::End, Keyword::Watchdog];
+        assert_eq!(
+            ["END", "eNd"].map(|word| Keyword::among(&allowed, word.as_bytes())),
+            [Some(Keyword::End); 2]
+        );
+        assert_eq!(Keyword::among(&allowed, b"WatchDog"), Some(Keyword::Watchdog));
+        for word in ["", "EN", "ENDS", "\0END", " END", "END\0", "\x05ND", "xWATCHDOG"] {
+            assert_eq!(Keyword::among(&allowed, word.as_bytes()), None, "{word:?}");
         }
     }
 

@@ -6,6 +6,7 @@ use super::parse;
 use super::purchase::read_counter;
 use crate::model::sale::Purchase;
 use crate::model::{Status, counter};
+use crate::runtime::counter::Arguments;
 use crate::runtime::{self, Ledger, now_ms, stats};
 use crate::server::{Ctx, Error, Key, Str};
 
@@ -36,7 +37,14 @@ pub fn mdecr(ctx: &Ctx, args: &[Str]) -> Result<(), Error> {
     if status == Status::Ok {
         for line in &mut lines {
             if let Some(available) = line.counter {
-                runtime::counter::take(ctx, line.name, &mut line.key, available, line.purchase.quantity);
+                runtime::counter::take(
+                    ctx,
+                    line.name,
+                    &mut line.key,
+                    available,
+                    line.purchase.quantity,
+                    Arguments::Other,
+                );
             } else if let Some(mut ledger) = line.ledger(ctx, now_ms) {
                 ledger.commit(&line.purchase.effect(hold_ms, now_ms))?;
             }

@@ -65,7 +65,7 @@ pub struct PurchaseRequest<'a, A> {
     pub lock: Option<(&'a A, &'a [u8])>,
 }
 
-#[inline]
+#[inline(always)]
 fn purchase_options<'a, A: AsRef<[u8]>>(
     mut args: Args<'a, A>,
     allowed: &[Keyword],

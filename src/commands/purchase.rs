@@ -3,6 +3,7 @@
 use super::parse::{self, PurchaseRequest};
 use crate::model::sale::Purchase;
 use crate::model::{Status, counter};
+use crate::runtime::counter::Arguments;
 use crate::runtime::{self, Ledger, locks, now_ms, stats, wrong_type};
 use crate::server::{Ctx, Error, Key, KeyKind, Str};
 
@@ -16,7 +17,7 @@ pub fn decr(ctx: &Ctx, args: &[Str]) -> Result<(), Error> {
         Ledger::open(ctx, name, &key, now_ms).map(|mut ledger| buy_from_sale(&mut ledger, &purchase));
     let (status, available) = match from_sale {
         Some(outcome) => outcome?,
-        None => buy_from_counter(ctx, name, &mut key, &purchase)?,
+        None => buy_from_counter(ctx, name, &mut key, &purchase, args.len())?,
     };
     stats::count_purchase(status);
     ctx.reply((status.word(), available, if status == Status::Ok { purchase.quantity } else { 0 }));
@@ -41,10 +42,19 @@ fn buy_from_counter(
     name: &Str,
     key: &mut Key,
     purchase: &Purchase,
+    argument_count: usize,
 ) -> Result<(Status, i64), Error> {
+    // Every option has a value, so fewer than three arguments hold none.
+    let arguments = match argument_count {
+        1 => Arguments::Key,
+        2 => Arguments::KeyAndQuantity,
+        _ => Arguments::Other,
+    };
     let Some(available) = read_counter(key, purchase)? else { return Ok((Status::NotFound, 0)) };
     Ok(match counter::decide(available, purchase.quantity, purchase.holds_lock) {
-        Status::Ok => (Status::Ok, runtime::counter::take(ctx, name, key, available, purchase.quantity)),
+        Status::Ok => {
+            (Status::Ok, runtime::counter::take(ctx, name, key, available, purchase.quantity, arguments))
+        }
         refusal => (refusal, available),
     })
 }

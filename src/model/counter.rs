@@ -4,19 +4,17 @@ use super::limits::MAX_UNITS;
 use super::{Mistake, Status};
 
 /// Reads exactly what `DECRBY` reads, since that is what replicas run: no `+`, spaces or leading zeros.
+#[inline]
 pub fn parse_integer(text: &[u8]) -> Option<i64> {
-    let (sign, digits) = match text {
-        [b'0'] => return Some(0),
-        [b'-', digits @ ..] => (-1, digits),
-        digits => (1, digits),
-    };
-    if !matches!(digits.first(), Some(b'1'..=b'9')) {
-        return None;
+    let digits = text.strip_prefix(b"-").unwrap_or(text);
+    if !matches!(digits, [b'1'..=b'9', ..]) || digits.len() > 19 {
+        return (text == b"0").then_some(0);
     }
-    digits.iter().try_fold(0_i64, |number, digit| {
-        let digit = digit.is_ascii_digit().then(|| i64::from(digit - b'0'))?;
-        number.checked_mul(10)?.checked_add(sign * digit)
-    })
+    // Nineteen digits cannot overflow this.
+    let size = digits.iter().try_fold(0_u64, |size, digit| {
+        digit.is_ascii_digit().then(|| size.wrapping_mul(10).wrapping_add(u64::from(digit & 0xf)))
+    })?;
+    if digits.len() == text.len() { i64::try_from(size).ok() } else { 0_i64.checked_sub_unsigned(size) }
 }
 
 /// A counter that other commands drove below zero is valid, and sold out.

@@ -1,7 +1,5 @@
 //! Appending a sale's events to its stream.
 
-use smallvec::SmallVec;
-
 use super::{undeclared, wrong_type};
 use crate::model::sale::{Event, EventKind};
 use crate::server::{Access, CallMode, Ctx, Error, EventClass, Global, Key, KeyKind, OwnedStr, Str, cluster};
@@ -27,10 +25,13 @@ pub fn prepare_stream(ctx: &Ctx, sale: &Str, stream: &[u8]) -> Result<(), Error>
     }
 }
 
-/// The words of every entry, made once.
+/// The strings that entries share, since making one costs as much as reading a command's arguments.
 struct Words {
     fields: [OwnedStr; 7],
     kinds: [OwnedStr; EventKind::ALL.len()],
+    quantity: LastNumber,
+    at: LastNumber,
+    deadline: LastNumber,
 }
 
 static WORDS: Global<Option<Words>> = Global::new(None);
@@ -40,7 +41,52 @@ impl Words {
         Self {
             fields: ["event", "sale", "order", "buyer", "quantity", "at", "deadline"].map(OwnedStr::new),
             kinds: EventKind::ALL.map(|kind| OwnedStr::new(kind.word())),
+            quantity: LastNumber::new(0),
+            at: LastNumber::new(0),
+            deadline: LastNumber::new(0),
         }
+    }
+
+    /// Appends the event to `key`, and replicates that. False if the stream's ids are used up.
+    fn append(&mut self, ctx: &Ctx, sale: &Str, name: &Str, key: &mut Key, event: &Event) -> bool {
+        let (order, buyer) = (event.order.map(OwnedStr::new), event.buyer.map(OwnedStr::new));
+        let values = [
+            Some(&*self.kinds[event.kind as usize]),
+            Some(sale),
+            order.as_deref(),
+            buyer.as_deref(),
+            Some(self.quantity.text_of(event.quantity)),
+            Some(self.at.text_of(event.at_ms)),
+            event.deadline_ms.map(|deadline_ms| self.deadline.text_of(deadline_ms)),
+        ];
+        // XADD's arguments: the key, the id, and the fields that are set.
+        let (mut xadd, mut length) = ([name; 16], 2);
+        for (field, value) in self.fields.iter().zip(values) {
+            if let Some(value) = value {
+                (xadd[length], xadd[length + 1]) = (field, value);
+                length += 2;
+            }
+        }
+        let Some(id) = key.add_to_stream(&xadd[2..length]) else { return false };
+        xadd[1] = &id;
+        ctx.replicate_all(c"XADD", &xadd[..length]);
+        true
+    }
+}
+
+/// A number that is often the same as in the entry before.
+struct LastNumber(u64, OwnedStr);
+
+impl LastNumber {
+    fn new(number: u64) -> Self {
+        Self(number, OwnedStr::of_number(number))
+    }
+
+    fn text_of(&mut self, number: u64) -> &Str {
+        if number != self.0 {
+            *self = Self::new(number);
+        }
+        &self.1
     }
 }
 
@@ -83,35 +129,10 @@ impl<'a> Outbox<'a> {
             self.stream = self.look_for(stream);
         }
         let Stream::Open { name, key, has_grown } = &mut self.stream else { return false };
-        let (order, buyer) = (event.order.map(OwnedStr::new), event.buyer.map(OwnedStr::new));
-        let (quantity, at) = (OwnedStr::of_number(event.quantity), OwnedStr::of_number(event.at_ms));
-        let deadline = event.deadline_ms.map(OwnedStr::of_number);
-        WORDS.with(|words| {
-            let words = words.get_or_insert_with(Words::new);
-            let kind = &*words.kinds[event.kind as usize];
-            let values = [
-                Some(kind),
-                Some(self.sale),
-                order.as_deref(),
-                buyer.as_deref(),
-                Some(&quantity),
-                Some(&at),
-                deadline.as_deref(),
-            ];
-            let mut entry = SmallVec::<[&Str; 14]>::new();
-            for (field, value) in words.fields.iter().zip(values) {
-                entry.extend(value.into_iter().flat_map(|value| [field, value]));
-            }
-            let Some((ms, sequence)) = key.add_to_stream(entry.iter().copied()) else { return false };
-            let mut id = SmallVec::<[u8; 48]>::new();
-            id.extend_from_slice(itoa::Buffer::new().format(ms).as_bytes());
-            id.push(b'-');
-            id.extend_from_slice(itoa::Buffer::new().format(sequence).as_bytes());
-            let id = OwnedStr::new(id);
-            self.ctx.replicate_all(c"XADD", [&**name, &id].into_iter().chain(entry.iter().copied()));
-            *has_grown = true;
-            true
-        })
+        let is_sent = WORDS
+            .with(|words| words.get_or_insert_with(Words::new).append(self.ctx, self.sale, name, key, event));
+        *has_grown |= is_sent;
+        is_sent
     }
 }
 

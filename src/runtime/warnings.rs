@@ -24,7 +24,7 @@ impl Warning {
 
 /// Replicating a command that `rename-command` took away fails in silence, and the replica drifts.
 pub fn check_server(ctx: &Ctx) -> Result<(), String> {
-    let needed = [c"DEL", c"DECRBY", c"PEXPIREAT", c"XADD", c"XGROUP", c"EXISTS", c"SETRANGE"];
+    let needed = [c"DEL", c"DECR", c"DECRBY", c"PEXPIREAT", c"XADD", c"XGROUP", c"EXISTS", c"SETRANGE"];
     if let Some(command) = needed.iter().find(|command| !ctx.has_command(command)) {
         return Err(format!(
             "it needs the command {command:?}, which was renamed; restrict it with an ACL instead"

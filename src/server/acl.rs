@@ -66,7 +66,7 @@ impl Ctx {
     pub fn default_user_may(&self, command: &[&str]) -> bool {
         let Some(user) = User::named(&OwnedStr::new("default")) else { return false };
         let words: Vec<_> = command.iter().map(OwnedStr::new).collect();
-        let mut array = as_array(words.iter().map(|word| &**word));
+        let mut array = as_array(&words.iter().map(|word| &**word).collect::<Vec<_>>());
         // SAFETY: the user and the strings are live, and the count is the array's.
         unsafe {
             api!(RedisModule_ACLCheckCommandPermissions)(user.0, array.as_mut_ptr(), array.len() as c_int)

@@ -24,7 +24,7 @@ impl Ctx {
             CallMode::Replicated => c"E!v",
             CallMode::AsClientWrite => c"ESv",
         };
-        let (array, mut length) = (as_array(arguments.iter().copied()), 0);
+        let (array, mut length) = (as_array(arguments), 0);
         // SAFETY: the arguments match the format. The reply's text is copied before the reply is freed.
         unsafe {
             let reply = api!(RedisModule_Call)(

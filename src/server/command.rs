@@ -99,8 +99,11 @@ unsafe extern "C" fn run<H: Handler>(
     argc: c_int,
 ) -> c_int {
     // SAFETY: the server passes its context and `argc` strings, all live for the length of this call.
-    let (ctx, argv) = unsafe { (Ctx::new(ctx), slice::from_raw_parts(argv.cast::<Str>(), argc as usize)) };
-    match contain(|| H::handle(&ctx, &argv[1..])) {
+    // The first is the command's name.
+    let (ctx, args) = unsafe {
+        (Ctx::of_command(ctx, argv), slice::from_raw_parts(argv.add(1).cast::<Str>(), argc as usize - 1))
+    };
+    match contain(|| H::handle(&ctx, args)) {
         Some(Ok(())) => {}
         failure => {
             let panic =

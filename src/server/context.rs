@@ -24,17 +24,30 @@ pub enum EventClass {
     Module = raw::REDISMODULE_NOTIFY_MODULE,
 }
 
-pub struct Ctx(*mut raw::RedisModuleCtx);
+pub struct Ctx {
+    raw: *mut raw::RedisModuleCtx,
+    /// The first of the client's arguments, in a command. Null elsewhere.
+    command_name: *mut *mut raw::RedisModuleString,
+}
 
 impl Ctx {
     /// # Safety
     /// `ctx` stays live for as long as the result does.
     pub(super) unsafe fn new(ctx: *mut raw::RedisModuleCtx) -> Self {
-        Self(ctx)
+        Self { raw: ctx, command_name: ptr::null_mut() }
+    }
+
+    /// # Safety
+    /// Both stay live for as long as the result does, and nothing borrows the first of `argv`.
+    pub(super) unsafe fn of_command(
+        ctx: *mut raw::RedisModuleCtx,
+        argv: *mut *mut raw::RedisModuleString,
+    ) -> Self {
+        Self { raw: ctx, command_name: argv }
     }
 
     pub(super) fn raw(&self) -> *mut raw::RedisModuleCtx {
-        self.0
+        self.raw
     }
 
     /// Major and minor. Valkey says 7.2.
@@ -46,23 +59,23 @@ impl Ctx {
 
     pub(super) fn has_any(&self, flags: u32) -> bool {
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_GetContextFlags)(self.0) as u32 & flags != 0 }
+        unsafe { api!(RedisModule_GetContextFlags)(self.raw) as u32 & flags != 0 }
     }
 
     pub fn client_id(&self) -> ClientId {
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_GetClientId)(self.0) }
+        unsafe { api!(RedisModule_GetClientId)(self.raw) }
     }
 
     pub fn db(&self) -> Db {
         // SAFETY: the context is live, and has a client.
-        unsafe { api!(RedisModule_GetSelectedDb)(self.0) }
+        unsafe { api!(RedisModule_GetSelectedDb)(self.raw) }
     }
 
     /// False if there is no such database. For timers only: in a command it would move the caller.
     pub fn select(&self, db: Db) -> bool {
         // SAFETY: the context is live, and the server checks the number.
-        unsafe { api!(RedisModule_SelectDb)(self.0, db) == OK }
+        unsafe { api!(RedisModule_SelectDb)(self.raw, db) == OK }
     }
 
     pub fn is_in_script(&self) -> bool {
@@ -90,7 +103,7 @@ impl Ctx {
     /// Sends `command key` to replicas and the AOF.
     pub fn replicate(&self, command: &CStr, key: &Str) {
         // SAFETY: the arguments match the format.
-        unsafe { api!(RedisModule_Replicate)(self.0, command.as_ptr(), c"s".as_ptr(), key.0) };
+        unsafe { api!(RedisModule_Replicate)(self.raw, command.as_ptr(), c"s".as_ptr(), key.0) };
     }
 
     /// Sends `command key argument`.
@@ -98,32 +111,52 @@ impl Ctx {
         let (start, length) = (argument.as_ptr(), argument.len());
         // SAFETY: the arguments match the format, and the server copies the bytes.
         unsafe {
-            api!(RedisModule_Replicate)(self.0, command.as_ptr(), c"sb".as_ptr(), key.0, start, length)
+            api!(RedisModule_Replicate)(self.raw, command.as_ptr(), c"sb".as_ptr(), key.0, start, length)
         };
     }
 
-    pub fn replicate_all<'a>(&self, command: &CStr, arguments: impl IntoIterator<Item = &'a Str>) {
+    pub fn replicate_all(&self, command: &CStr, arguments: &[&Str]) {
         let array = as_array(arguments);
         // SAFETY: the arguments match the format, and the server takes its own references.
         unsafe {
-            api!(RedisModule_Replicate)(self.0, command.as_ptr(), c"v".as_ptr(), array.as_ptr(), array.len())
+            api!(RedisModule_Replicate)(
+                self.raw,
+                command.as_ptr(),
+                c"v".as_ptr(),
+                array.as_ptr(),
+                array.len(),
+            )
         };
     }
 
     pub fn replicate_verbatim(&self) {
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_ReplicateVerbatim)(self.0) };
+        unsafe { api!(RedisModule_ReplicateVerbatim)(self.raw) };
+    }
+
+    /// Sends the running command's arguments under another name. This skips the server's look-up of the
+    /// name and its copying, which cost as much as a whole `DECRBY`. It relies on the module being shown
+    /// the client's own array, so use it only where the command as it was sent would replicate correctly too.
+    pub fn replicate_renamed(&self, name: &Str) {
+        assert!(!self.command_name.is_null());
+        // SAFETY: the slot is live and not borrowed. The server takes its own reference to each string in
+        // the array, and the client's string is back in it before anything else looks.
+        unsafe {
+            let original = self.command_name.replace(name.0);
+            self.replicate_verbatim();
+            self.command_name.write(original);
+        }
     }
 
     /// Breaks `WATCH`es on the key, and invalidates clients' caches of it.
     pub fn signal_modified(&self, key: &Str) {
         // SAFETY: the context and the string are live.
-        unsafe { api!(RedisModule_SignalModifiedKey)(self.0, key.0) };
+        unsafe { api!(RedisModule_SignalModifiedKey)(self.raw, key.0) };
     }
 
     pub fn notify(&self, class: EventClass, event: &CStr, key: &Str) {
         // SAFETY: the context and both strings are live.
-        unsafe { api!(RedisModule_NotifyKeyspaceEvent)(self.0, class as c_int, event.as_ptr(), key.0) };
+        unsafe { api!(RedisModule_NotifyKeyspaceEvent)(self.raw, class as c_int, event.as_ptr(), key.0) };
     }
 }
 

@@ -8,7 +8,7 @@ use std::{ptr, slice};
 use redis_module::raw;
 
 use super::string::as_array;
-use super::{Ctx, Native, OK, Str};
+use super::{Ctx, Native, OK, OwnedStr, Str};
 
 const READ: c_int = raw::REDISMODULE_READ as c_int;
 const WRITE: c_int = raw::REDISMODULE_WRITE as c_int;
@@ -127,13 +127,22 @@ impl Key<'_> {
     }
 
     /// Appends alternating fields and values, and gives the entry's id. `None` if the ids are used up.
-    pub fn add_to_stream<'a>(&mut self, entry: impl IntoIterator<Item = &'a Str>) -> Option<(u64, u64)> {
+    pub fn add_to_stream(&mut self, entry: &[&Str]) -> Option<OwnedStr> {
         let (mut array, mut id) = (as_array(entry), raw::RedisModuleStreamID { ms: 0, seq: 0 });
         let (flags, pairs) = (raw::REDISMODULE_STREAM_ADD_AUTOID as c_int, (array.len() / 2) as i64);
         // SAFETY: the array holds that many pairs of live strings, which the server copies.
         let status =
             unsafe { api!(RedisModule_StreamAdd)(self.raw, flags, &mut id, array.as_mut_ptr(), pairs) };
-        (status == OK).then_some((id.ms, id.seq))
+        // The API's own function for this goes through printf.
+        (status == OK).then(|| {
+            let (mut text, mut digits) = ([b'-'; 41], itoa::Buffer::new());
+            let time = digits.format(id.ms);
+            let dash = time.len();
+            text[..dash].copy_from_slice(time.as_bytes());
+            let sequence = digits.format(id.seq);
+            text[dash + 1..][..sequence.len()].copy_from_slice(sequence.as_bytes());
+            OwnedStr::new(&text[..dash + 1 + sequence.len()])
+        })
     }
 }
 

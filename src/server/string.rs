@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::{ptr, slice};
 
 use redis_module::raw;
+use smallvec::SmallVec;
 
 /// Only ever seen by reference, for as long as the server or an `OwnedStr` keeps the string alive.
 #[repr(transparent)]
@@ -56,8 +57,8 @@ impl Drop for OwnedStr {
 }
 
 /// Strings laid out as the C array that the API takes.
-pub(super) fn as_array<'a>(
-    strings: impl IntoIterator<Item = &'a Str>,
-) -> smallvec::SmallVec<[*mut raw::RedisModuleString; 16]> {
-    strings.into_iter().map(|string| string.0).collect()
+pub(super) fn as_array(strings: &[&Str]) -> SmallVec<[*mut raw::RedisModuleString; 16]> {
+    let mut array = SmallVec::from_elem(ptr::null_mut(), strings.len());
+    array.iter_mut().zip(strings).for_each(|(slot, string)| *slot = string.0);
+    array
 }

@@ -118,9 +118,10 @@ impl Sale {
             "more is taken than is in stock",
         )?;
         ensure(!self.log.is_full(), "a sale is too large")?;
-        ensure(self.find(&self.orders, order.id).is_none(), "an order is there twice")?;
+        let hash = self.orders.hash(order.id);
+        ensure(self.find_hashed(&self.orders, hash, order.id).is_none(), "an order is there twice")?;
         let position = self.buyers.place(&mut self.log, order);
-        self.orders.insert(self.orders.hash(order.id), position.bits());
+        self.orders.insert(hash, position.bits());
         self.totals.add(order.state, order.quantity);
         if order.state != State::Held {
             self.sweep.note(order.stamp_ms);

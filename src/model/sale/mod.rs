@@ -25,7 +25,7 @@ pub use order::{Order, State};
 pub use settings::{Settings, SettingsChange};
 
 use super::limits::MAX_BUYER_ORDERS;
-use super::store::{Index, Log, Position};
+use super::store::{Hashed, Index, Log, Position};
 use backlog::Backlog;
 use buyers::Buyers;
 use retention::Sweep;
@@ -121,8 +121,13 @@ impl Sale {
 
     #[inline]
     fn find(&self, index: &Index, id: &[u8]) -> Option<Position> {
+        self.find_hashed(index, index.hash(id), id)
+    }
+
+    #[inline]
+    fn find_hashed(&self, index: &Index, hash: Hashed, id: &[u8]) -> Option<Position> {
         let has_id =
             |bits| Position::from_bits(bits).is_some_and(|position| self.log.get(position).id() == id);
-        index.find(index.hash(id), has_id).and_then(Position::from_bits)
+        index.find(hash, has_id).and_then(Position::from_bits)
     }
 }

@@ -14,6 +14,8 @@ const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
 /// Greater than any slot in use, so it ends a search too.
 const EMPTY: u64 = u64::MAX;
 const MAX_SEGMENT_SLOTS: usize = 4096;
+/// Up to this depth, about 100,000 entries, the index spends memory on speed: at most a megabyte.
+const MAX_ROOMY_DEPTH: u32 = 5;
 /// Far more than a full sale needs. It bounds the directory even if hashes were to collide in bulk.
 const MAX_DEPTH: u32 = 20;
 
@@ -110,7 +112,7 @@ impl Index {
     #[cold]
     fn make_room(&mut self, hash: Hashed) {
         let segment = self.segment_mut(hash);
-        if slots_for(segment.len as usize) <= MAX_SEGMENT_SLOTS || segment.depth == MAX_DEPTH {
+        if slots_for(segment.len as usize, segment.depth) <= MAX_SEGMENT_SLOTS || segment.depth == MAX_DEPTH {
             return segment.resize();
         }
         let depth = segment.depth + 1;
@@ -128,17 +130,19 @@ impl Index {
     }
 }
 
-/// Room for more than `len` entries, at most seven eighths full. Large sizes go up in the allocator's
-/// own steps, four to a doubling, so that little is wasted.
-fn slots_for(len: usize) -> usize {
-    let wanted = (len + len / 7 + 8).max(8);
-    let power = wanted.next_power_of_two();
-    if power <= 512 { power } else { wanted.next_multiple_of(power / 8) }
+/// Room for more than `len` entries. A large index is kept up to seven eighths full, and its segments
+/// grow by the allocator's own steps, four to a doubling, so that little is wasted.
+fn slots_for(len: usize, depth: u32) -> usize {
+    if depth <= MAX_ROOMY_DEPTH {
+        return (len + len / 3 + 4).next_power_of_two();
+    }
+    let wanted = len + len / 7 + 8;
+    wanted.next_multiple_of(wanted.next_power_of_two() / 8)
 }
 
 impl Segment {
     fn build(entries: &[u64], depth: u32) -> Self {
-        let size = slots_for(entries.len());
+        let size = slots_for(entries.len(), depth);
         let homes = (size - size / 128 - 1) as u32;
         let mut segment = Self { slots: vec![EMPTY; size], homes, len: entries.len() as u32, depth };
         let mut next = 0;
@@ -179,7 +183,8 @@ impl Segment {
     }
 
     fn is_full(&self) -> bool {
-        self.len as usize >= self.slots.len() / 8 * 7
+        let eighths = if self.depth <= MAX_ROOMY_DEPTH { 6 } else { 7 };
+        self.len as usize >= self.slots.len() * eighths / 8
     }
 
     fn home(&self, slot: u64) -> usize {
@@ -247,8 +252,8 @@ mod tests {
     }
 
     #[test]
-    fn it_finds_what_it_holds_through_splits_and_shrinking_in_twelve_bytes_each() {
-        for count in [20_000, 57_000, 100_000] {
+    fn it_finds_what_it_holds_through_splits_and_shrinking_and_when_large_takes_twelve_bytes_each() {
+        for count in [130_000, 230_000] {
             let bytes = fill_and_empty(count, |value| fastrand::Rng::with_seed(value).u64(..));
             assert!(bytes < 12 * count as usize, "{bytes} bytes for {count}");
         }

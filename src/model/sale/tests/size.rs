@@ -23,7 +23,7 @@ fn do_what_is_due(sale: &mut Sale, now_ms: u64) {
 
 #[test]
 fn an_order_takes_under_100_bytes_however_many_each_buyer_has() {
-    const COUNT: u64 = 60_000;
+    const COUNT: u64 = 250_000;
     for (orders_each, most_bytes) in [(1, 66), (2, 100), (COUNT, 66)] {
         let mut sale = Sale::new(MAX_UNITS, Settings::default());
         (0..COUNT)

@@ -2,6 +2,8 @@
 
 use super::limits::{MAX_DURATION_MS, MAX_ID_BYTES, MAX_TIME_MS, MAX_UNITS};
 
+const LATEST_MS: u64 = MAX_TIME_MS + MAX_DURATION_MS;
+
 /// Why stored or replicated data was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Invalid(pub &'static str);
@@ -89,7 +91,13 @@ impl<'a> Reader<'a> {
     }
 
     pub fn time_ms(&mut self) -> Result<u64, Invalid> {
-        self.at_most(MAX_TIME_MS + MAX_DURATION_MS, "a time is out of range")
+        self.at_most(LATEST_MS, "a time is out of range")
+    }
+
+    /// A time stored as its distance from another, which is usually much shorter.
+    pub fn time_ms_from(&mut self, base_ms: u64) -> Result<u64, Invalid> {
+        let time_ms = base_ms.checked_add_signed(unzigzag(self.number()?));
+        time_ms.filter(|&time_ms| time_ms <= LATEST_MS).ok_or(Invalid("a time is out of range"))
     }
 
     pub fn bytes(&mut self) -> Result<&'a [u8], Invalid> {

@@ -35,7 +35,7 @@ pub fn take(
             );
         }),
     }
-    ctx.signal_modified(name);
+    key.signal_modified();
     ctx.notify(EventClass::String, c"decrby", name);
     left
 }

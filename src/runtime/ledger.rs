@@ -47,6 +47,7 @@ fn notice_of(effect: &SaleEffect) -> usize {
 pub struct Ledger<'a> {
     ctx: &'a Ctx,
     name: &'a Str,
+    key: &'a Key<'a>,
     pub(super) stored: RefMut<'a, StoredSale>,
     now_ms: u64,
     journal: Option<Journal>,
@@ -57,10 +58,10 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     /// `None` unless the key, which must be open for writing, holds a sale.
-    #[inline]
+    #[inline(always)]
     pub fn open(ctx: &'a Ctx, name: &'a Str, key: &'a Key, now_ms: impl FnOnce() -> u64) -> Option<Self> {
         let (stored, outbox) = (key.value()?, Outbox::new(ctx, name));
-        Some(Self { ctx, name, stored, now_ms: now_ms(), journal: None, outbox, notices: 0 })
+        Some(Self { ctx, name, key, stored, now_ms: now_ms(), journal: None, outbox, notices: 0 })
     }
 
     /// Puts a new sale in the key.
@@ -69,7 +70,7 @@ impl<'a> Ledger<'a> {
         sale.write_origin(&mut journal.0);
         key.set_value(StoredSale::wrap(sale));
         journal.replicate(ctx, name);
-        ctx.signal_modified(name);
+        key.signal_modified();
         ctx.notify(EventClass::Module, c"seckill.create", name);
     }
 
@@ -185,7 +186,7 @@ impl Drop for Ledger<'_> {
         let Self { ctx, name, .. } = *self;
         journal.replicate(ctx, name);
         self.stored.changed(|| (ctx.db(), name.as_ref()));
-        ctx.signal_modified(name);
+        self.key.signal_modified();
         while self.notices != 0 {
             ctx.notify(EventClass::Module, NOTICES[self.notices.trailing_zeros() as usize], name);
             self.notices &= self.notices - 1;

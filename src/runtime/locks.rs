@@ -158,7 +158,7 @@ impl<'a> OpenLock<'a> {
 
     #[inline]
     fn announce(&self, event: &CStr) {
-        self.ctx.signal_modified(self.name);
+        self.key.signal_modified();
         self.ctx.notify(EventClass::Module, event, self.name);
     }
 }

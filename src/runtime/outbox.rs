@@ -18,7 +18,7 @@ pub fn prepare_stream(ctx: &Ctx, sale: &Str, stream: &[u8]) -> Result<(), Error>
             let [create, destroy, group, last, make] =
                 ["CREATE", "DESTROY", "seckill", "$", "MKSTREAM"].map(OwnedStr::new);
             ctx.call(CallMode::Replicated, c"XGROUP", &[&create, &name, &group, &last, &make])?;
-            ctx.signal_modified(&name);
+            ctx.open_for_writing(&name).signal_modified();
             ctx.call(CallMode::Replicated, c"XGROUP", &[&destroy, &name, &group]).map(drop)
         }
         _ => Err(wrong_type("stream-key", "a stream")),
@@ -139,8 +139,8 @@ impl<'a> Outbox<'a> {
 impl Drop for Outbox<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Stream::Open { name, has_grown: true, .. } = &self.stream {
-            self.ctx.signal_modified(name);
+        if let Stream::Open { name, key, has_grown: true } = &self.stream {
+            key.signal_modified();
             self.ctx.notify(EventClass::Stream, c"xadd", name);
         }
     }

@@ -25,7 +25,7 @@ pub fn replay(ctx: &Ctx, name: &Str, payload: &[u8]) -> Result<(), Error> {
     // For a replica's own AOF.
     ctx.replicate_verbatim();
     if header.kind != Kind::Nothing {
-        ctx.signal_modified(name);
+        key.signal_modified();
         ctx.notify(EventClass::Module, super::APPLY, name);
     }
     Ok(())

@@ -63,8 +63,9 @@ impl Stored for StoredLock {
 }
 
 pub struct StoredSale {
-    pub sale: Sale,
+    /// First, so that it reports the sale gone before the long work of freeing it.
     pub(super) tracker: Tracker,
+    pub sale: Sale,
 }
 
 impl Stored for StoredSale {

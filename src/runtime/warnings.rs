@@ -46,9 +46,10 @@ pub fn check_eviction(ctx: &Ctx) {
 pub fn check_aof_user(ctx: &Ctx) {
     // A key that no narrower pattern than ~* would match.
     const KEY: &str = "\u{1}any key";
-    let replayed: [&[&str]; 5] = [
+    let replayed: [&[&str]; 6] = [
         &["SECKILL.APPLY", KEY, ""],
         &["XADD", KEY, "*", "field", "value"],
+        &["DECR", KEY],
         &["DECRBY", KEY, "1"],
         &["PEXPIREAT", KEY, "1"],
         &["DEL", KEY],

@@ -148,12 +148,6 @@ impl Ctx {
         }
     }
 
-    /// Breaks `WATCH`es on the key, and invalidates clients' caches of it.
-    pub fn signal_modified(&self, key: &Str) {
-        // SAFETY: the context and the string are live.
-        unsafe { api!(RedisModule_SignalModifiedKey)(self.raw, key.0) };
-    }
-
     pub fn notify(&self, class: EventClass, event: &CStr, key: &Str) {
         // SAFETY: the context and both strings are live.
         unsafe { api!(RedisModule_NotifyKeyspaceEvent)(self.raw, class as c_int, event.as_ptr(), key.0) };

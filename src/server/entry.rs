@@ -1,14 +1,10 @@
 //! What the server calls to load the module.
 
-use std::ffi::{c_int, c_void};
-use std::ptr;
+use std::ffi::c_int;
 
 use redis_module::raw;
 
-use super::{Ctx, ERR, OK, guard, timer, warn};
-
-/// Valkey's `HANDLE_ATOMIC_SLOT_MIGRATION`, without which it refuses `CLUSTER MIGRATESLOTS`.
-const VALKEY_SLOT_MIGRATION: c_int = 1 << 5;
+use super::{Ctx, ERR, OK, guard, options, timer, warn};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn RedisModule_OnLoad(
@@ -31,7 +27,7 @@ unsafe extern "C" fn RedisModule_OnLoad(
         if argc != 0 {
             return Err("it takes no arguments".to_owned());
         }
-        set_options(&ctx);
+        options::prepare(&ctx);
         timer::prepare(&ctx);
         crate::register(&ctx)
     };
@@ -42,22 +38,5 @@ unsafe extern "C" fn RedisModule_OnLoad(
             ERR
         }
         None => ERR,
-    }
-}
-
-fn set_options(ctx: &Ctx) {
-    // Without these, a short RESTORE payload crashes the server, and a refusal breaks WATCH.
-    let options = raw::ModuleOptions::HANDLE_IO_ERRORS
-        | raw::ModuleOptions::NO_IMPLICIT_SIGNAL_MODIFIED
-        | raw::ModuleOptions::HANDLE_REPL_ASYNC_LOAD;
-    let mut function: *mut c_void = ptr::null_mut();
-    // SAFETY: `GetApi` writes one pointer, and the context is live.
-    unsafe {
-        let is_valkey =
-            api!(RedisModule_GetApi)(c"ValkeyModule_Alloc".as_ptr(), (&raw mut function).cast()) == OK;
-        api!(RedisModule_SetModuleOptions)(
-            ctx.raw(),
-            options.bits() | if is_valkey { VALKEY_SLOT_MIGRATION } else { 0 },
-        );
     }
 }

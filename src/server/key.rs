@@ -1,14 +1,13 @@
 //! An open key. Changing it tells nobody: the caller replicates, signals and notifies.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::ffi::c_int;
-use std::marker::PhantomData;
 use std::{ptr, slice};
 
 use redis_module::raw;
 
 use super::string::as_array;
-use super::{Ctx, Native, OK, OwnedStr, Str};
+use super::{Ctx, Native, OK, OwnedStr, Str, options};
 
 const READ: c_int = raw::REDISMODULE_READ as c_int;
 const WRITE: c_int = raw::REDISMODULE_WRITE as c_int;
@@ -25,7 +24,8 @@ pub enum KeyKind {
 pub struct Key<'a> {
     /// Null for a missing key that was opened for reading, which the API treats as empty.
     raw: *mut raw::RedisModuleKey,
-    ctx: PhantomData<&'a Ctx>,
+    ctx: &'a Ctx,
+    is_modified: Cell<bool>,
 }
 
 impl Ctx {
@@ -42,15 +42,22 @@ impl Ctx {
     #[inline]
     fn open<'a>(&'a self, name: &Str, mode: c_int) -> Key<'a> {
         // SAFETY: the handle takes its own reference to the name, and cannot outlive the context.
-        unsafe { Key::new(api!(RedisModule_OpenKey)(self.raw(), name.0, mode)) }
+        unsafe { Key::new(self, api!(RedisModule_OpenKey)(self.raw(), name.0, mode)) }
     }
 }
 
-impl Key<'_> {
+impl<'a> Key<'a> {
     /// # Safety
     /// `raw` is null or an open key, which stays open until the result is dropped or forgotten.
-    pub(super) unsafe fn new(raw: *mut raw::RedisModuleKey) -> Self {
-        Self { raw, ctx: PhantomData }
+    pub(super) unsafe fn new(ctx: &'a Ctx, raw: *mut raw::RedisModuleKey) -> Self {
+        Self { raw, ctx, is_modified: Cell::new(false) }
+    }
+
+    /// Breaks `WATCH`es on the key and invalidates clients' caches of it, once it is closed. The key must
+    /// be open for writing.
+    #[inline]
+    pub fn signal_modified(&self) {
+        self.is_modified.set(true);
     }
 
     #[inline]
@@ -150,6 +157,7 @@ impl Drop for Key<'_> {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: the handle is open or null, and is not used again.
-        unsafe { api!(RedisModule_CloseKey)(self.raw) }
+        let close = || unsafe { api!(RedisModule_CloseKey)(self.raw) };
+        if self.is_modified.get() { options::with_implicit_signal(self.ctx, close) } else { close() }
     }
 }

@@ -28,6 +28,7 @@ mod hooks;
 mod info;
 mod key;
 mod native;
+mod options;
 mod reply;
 mod scan;
 mod string;

@@ -25,13 +25,15 @@ impl KeyScan {
 }
 
 unsafe extern "C" fn on_key(
-    _ctx: *mut raw::RedisModuleCtx,
+    ctx: *mut raw::RedisModuleCtx,
     name: *mut raw::RedisModuleString,
     key: *mut raw::RedisModuleKey,
     visit: *mut c_void,
 ) {
     // SAFETY: `visit` is the pointer from `step`. The server closes the key itself.
-    contain(|| unsafe { (*visit.cast::<Visitor>())(&Str(name), &ManuallyDrop::new(Key::new(key))) });
+    contain(|| unsafe {
+        (*visit.cast::<Visitor>())(&Str(name), &ManuallyDrop::new(Key::new(&Ctx::new(ctx), key)))
+    });
 }
 
 impl Drop for KeyScan {

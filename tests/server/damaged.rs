@@ -107,11 +107,11 @@ fn huge_counts_and_broken_invariants_are_refused_with_their_cause() {
     const HUGE: &[u8] = b"\xff\xff\xff\xff\xff\xff\xff\xff\x3f";
     // A new sale with a stock of 5 and no settings, and a sold order `o` of 3 units.
     const SALE: &[u8] = b"\x01\x03\x00\x05\0\0\0\0\0\0\0";
-    const ORDER: &[u8] = b"\x05\x01o\x01\x00\x03\x01\x01";
+    const ORDER: &[u8] = b"\x05\x01o\x01\x00\x03\x01\x00";
     const LOCK: &[u8] = b"\x01\x01\x00\x01t\x07\x00";
     let sales: [(&[&[u8]], &str); 10] = [
-        (&[SALE, ORDER, b"\x05\x01p\x01\x00\x03\x01\x01"], "more is taken than is in stock"),
-        (&[SALE, ORDER, b"\x05\x01o\x01\x00\x01\x01\x01"], "an order is there twice"),
+        (&[SALE, ORDER, b"\x05\x01p\x01\x00\x03\x01\x00"], "more is taken than is in stock"),
+        (&[SALE, ORDER, b"\x05\x01o\x01\x00\x01\x01\x00"], "an order is there twice"),
         (&[SALE, ORDER, b"\x06\x01o\x00\x01"], "an order cannot move to that state"),
         (&[SALE, ORDER, b"\x02\x01r\x05\x01"], "a restock is out of range"),
         (&[SALE, b"\x0b", HUGE], "more events are sent than are queued"),

@@ -27,7 +27,7 @@ fn assert_lock_is_whole(client: &mut Client) {
     let lock = client.call("SECKILL.INFO lock");
     assert_eq!(
         ["token", "fence", "entries"].map(|name| lock.field(name).to_string()),
-        ["holder", "1798220721136195", "2"]
+        ["holder", "1798222009011696", "2"]
     );
     assert_eq!(client.call("PEXPIRETIME lock"), "200000000000000");
 }
@@ -42,12 +42,12 @@ fn assert_sales_are_whole(client: &mut Client) {
         assert!(info.starts_with(start), "{info}");
     }
     let orders = [
-        "[order held state held buyer ann quantity 1 created 1798220721736 deadline 2113580721736]",
-        "[order sold state sold buyer ann quantity 3 created 1798220721736 deadline nil]",
-        "[order cancelled state cancelled buyer bob quantity 4 created 1798220721737 deadline nil]",
-        "[order refunded state refunded buyer bob quantity 5 created 1798220721737 deadline nil]",
-        "[order expired state expired buyer cy quantity 6 created 1798220721737 deadline nil]",
-        "[order early state cancelled buyer nil quantity 0 created 1798220721940 deadline nil]",
+        "[order held state held buyer ann quantity 1 created 1798222009522 deadline 2113582009522]",
+        "[order sold state sold buyer ann quantity 3 created 1798222009522 deadline nil]",
+        "[order cancelled state cancelled buyer bob quantity 4 created 1798222009522 deadline nil]",
+        "[order refunded state refunded buyer bob quantity 5 created 1798222009524 deadline nil]",
+        "[order expired state expired buyer cy quantity 6 created 1798222009524 deadline nil]",
+        "[order early state cancelled buyer nil quantity 0 created 1798222009725 deadline nil]",
     ];
     assert_eq!(client.call("SECKILL.SCAN sale 0"), format!("[0 [{}]]", orders.join(" ")));
     assert_eq!(

@@ -90,7 +90,7 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
                 out.bytes(order.buyer.unwrap_or_default());
                 out.number(order.quantity);
                 out.number(order.created_ms);
-                out.number(order.stamp_ms);
+                out.number(zigzag(order.stamp_ms as i64 - order.created_ms as i64));
             }
             Self::Move { id, state, stamp_ms } => {
                 out.bytes(id);
@@ -113,14 +113,18 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
             SELL => {
                 Self::Sell { buyer: input.optional_id()?, quantity: input.units()?, at_ms: input.time_ms()? }
             }
-            PLACE => Self::Place(Order {
-                id: input.id()?,
-                state: input.one_of(&State::ALL)?,
-                buyer: input.optional_id()?,
-                quantity: input.units()?,
-                created_ms: input.time_ms()?,
-                stamp_ms: input.time_ms()?,
-            }),
+            PLACE => {
+                let (id, state, buyer) = (input.id()?, input.one_of(&State::ALL)?, input.optional_id()?);
+                let (quantity, created_ms) = (input.units()?, input.time_ms()?);
+                Self::Place(Order {
+                    id,
+                    state,
+                    buyer,
+                    quantity,
+                    created_ms,
+                    stamp_ms: input.time_ms_from(created_ms)?,
+                })
+            }
             MOVE => {
                 Self::Move { id: input.id()?, state: input.one_of(&State::ALL)?, stamp_ms: input.time_ms()? }
             }

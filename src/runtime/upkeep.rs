@@ -15,7 +15,7 @@ use crate::model::limits::NEVER;
 use crate::model::sale::Sale;
 use crate::server::{Ctx, Db, Error, Global, cluster, warn};
 
-/// How often to look for a stream that is out of reach, or for a slot that is on its way here.
+/// How often to look for a stream that is out of reach, or whether an atomic slot migration has ended.
 const RETRY_MS: u64 = 200;
 /// Long enough for a deleted sale to have been freed, so that nobody searches for it.
 const LOST_SIGHT_MS: u64 = 20;
@@ -120,7 +120,7 @@ pub fn visit(ctx: &Ctx, serial: u64) {
     // First, so that a failure below cannot leave the sale unattended.
     visit_again(serial, RETRY_MS);
     let name = id.select(ctx);
-    if !cluster::serves(ctx, &[&name]) {
+    if !cluster::serves(ctx, &[&name]) && !cluster::is_importing(ctx, &id.name) {
         return;
     }
     let key = ctx.open_for_writing(&name);

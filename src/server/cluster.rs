@@ -1,13 +1,16 @@
 //! Hash slots, and whether this node may touch a key.
 
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
 use redis_module::raw;
 
-use super::{CallMode, Ctx, Str};
+use super::{CallMode, Ctx, Global, OwnedStr, Str};
 
 const SLOTS: u16 = 16384;
 
 pub fn is_enabled(ctx: &Ctx) -> bool {
-    static ENABLED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    static ENABLED: OnceLock<bool> = OnceLock::new();
     *ENABLED.get_or_init(|| ctx.has_any(raw::REDISMODULE_CTX_FLAGS_CLUSTER))
 }
 
@@ -41,6 +44,28 @@ pub fn serves(ctx: &Ctx, keys: &[&Str]) -> bool {
     !is_enabled(ctx) || ctx.call(CallMode::Local, c"EXISTS", keys).is_ok()
 }
 
+/// Whether the key's slot is arriving here key by key. A key that is here is then this node's own, which
+/// is not so in an atomic slot migration.
+pub fn is_importing(ctx: &Ctx, key: &[u8]) -> bool {
+    // Asking is slow in a large cluster, and every key of the slot would ask.
+    const REMEMBERED_FOR: Duration = Duration::from_millis(100);
+    static IMPORTING: Global<Option<(Instant, Vec<u16>)>> = Global::new(None);
+    let known = IMPORTING.with(Option::take).filter(|(asked, _)| asked.elapsed() < REMEMBERED_FOR);
+    let known = known.unwrap_or_else(|| {
+        let nodes = ctx.call(CallMode::Local, c"CLUSTER", &[&OwnedStr::new("NODES")]).unwrap_or_default();
+        (Instant::now(), importing_slots(&String::from_utf8_lossy(&nodes)))
+    });
+    IMPORTING.with(|importing| importing.insert(known).1.contains(&slot_of(key)))
+}
+
+/// `CLUSTER NODES` lists them as `[slot-<-source]`, and only on the line of the node that was asked.
+fn importing_slots(nodes: &str) -> Vec<u16> {
+    nodes
+        .split_whitespace()
+        .filter_map(|word| word.strip_prefix('[')?.split_once("-<-")?.0.parse().ok())
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,6 +78,12 @@ mod tests {
         {
             assert_eq!(slot_of(key.as_bytes()), checksum(hashed.as_bytes()) % SLOTS, "{key}");
         }
+    }
+
+    #[test]
+    fn only_slots_that_arrive_count_as_importing() {
+        let nodes = "a 127.0.0.1:1@2 myself,master - 0 0 1 connected 0-9 [7->-b] [93-<-b] [94-<-b]\nb [::1]:3@4 master 10-99\n";
+        assert_eq!(importing_slots(nodes), [93, 94]);
     }
 
     #[test]

@@ -150,3 +150,13 @@ fn a_newer_format_is_refused_and_the_log_says_so() {
     assert_eq!(restorer.server.log().matches("from a newer seckill").count(), 2);
     restorer.assert_unharmed();
 }
+
+/// The same as the clock stepping back after a grant.
+#[test]
+fn fences_rise_above_one_from_the_future() {
+    let mut restorer = Restorer::start();
+    let future = Restorer::forge(&restorer.lock, b"\x01\x01\x00\x01t\x80\x80\x80\x80\x80\x80\x80\x08\x00");
+    assert_eq!(restorer.restore(&future), "OK");
+    let fences = ["a", "b"].map(|key| restorer.client.call(format!("SECKILL.LOCK {key} 1000"))[1].int());
+    assert_eq!(fences, [(1 << 52) + 1, (1 << 52) + 2]);
+}

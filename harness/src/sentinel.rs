@@ -1,7 +1,7 @@
 //! A primary, its replica and a Sentinel that watches them. It fails over only when asked to.
 
-use std::fs;
 use std::process::{Child, Command, Stdio};
+use std::{fs, thread};
 
 use tempfile::TempDir;
 
@@ -95,7 +95,7 @@ impl SentinelGroup {
 struct Sentinel {
     port: u16,
     process: Child,
-    _dir: TempDir,
+    dir: TempDir,
 }
 
 impl Sentinel {
@@ -103,7 +103,7 @@ impl Sentinel {
         let dir = TempDir::with_prefix("seckill-").expect("a temporary folder");
         let (port, config) = (free_port(), dir.path().join("sentinel.conf"));
         let settings = format!(
-            "port {port}\nbind 127.0.0.1\n\
+            "port {port}\nbind 127.0.0.1\nlogfile sentinel.log\n\
              sentinel monitor {SENTINEL_SERVICE} 127.0.0.1 {primary_port} 1\n\
              sentinel down-after-milliseconds {SENTINEL_SERVICE} {CALM_DOWN_AFTER_MS}\n\
              sentinel failover-timeout {SENTINEL_SERVICE} 10000\n"
@@ -116,9 +116,10 @@ impl Sentinel {
             .current_dir(dir.path())
             .stdin(Stdio::null())
             .stdout(Stdio::null());
-        let sentinel = Self { port, process: command.spawn().expect("the server's binary runs"), _dir: dir };
-        // The usual periods are seconds long, and a failover takes several of each.
-        let hurry = "SENTINEL DEBUG info-period 100 ping-period 100 publish-period 100 tilt-period 1000 \
+        let sentinel = Self { port, process: command.spawn().expect("the server's binary runs"), dir };
+        // The usual periods are seconds long, and a failover takes several of each. No shorter, though: during
+        // one, replicas are asked for INFO once a second, and passed over if it is three periods old.
+        let hurry = "SENTINEL DEBUG info-period 500 publish-period 100 tilt-period 1000 \
                      min-link-reconnect-period 1000";
         assert_eq!(sentinel.client().call(hurry), "OK");
         sentinel
@@ -139,5 +140,10 @@ impl Drop for Sentinel {
         // Either call fails only if the process is gone already.
         let _ = self.process.kill();
         let _ = self.process.wait();
+        if thread::panicking() {
+            let log = fs::read_to_string(self.dir.path().join("sentinel.log")).unwrap_or_default();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("log of the Sentinel:\n{}", lines[lines.len().saturating_sub(30)..].join("\n"));
+        }
     }
 }

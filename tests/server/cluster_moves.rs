@@ -144,6 +144,23 @@ fn a_hold_that_falls_due_on_the_way_expires_once_on_the_new_owner() {
 }
 
 #[test]
+fn holds_expire_and_events_go_out_before_a_move_ends() {
+    let mut scene = Scene::new();
+    scene.source.call("SECKILL.CREATE {a}:sale 1 STREAM {a}:events");
+    scene.begin_move();
+    scene.run_and_move("SECKILL.DECR {a}:sale ORDER o HOLD 1", "{a}:sale");
+    let total =
+        |scene: &mut Scene, field| asking(&mut scene.target, "SECKILL.INFO {a}:sale").field(field).int();
+    wait_until("the expiry waits for the stream", || total(&mut scene, "backlog") == 1);
+    assert_eq!(total(&mut scene, "available"), 1);
+
+    scene.cluster.move_key(scene.route, "{a}:events");
+    wait_until("the backlog is out", || total(&mut scene, "backlog") == 0);
+    assert_eq!(events(&asking(&mut scene.target, "XRANGE {a}:events - +")), ["o held", "o expired"]);
+    assert_eq!(scene.keys_on(scene.route.from), NO_KEYS);
+}
+
+#[test]
 fn sales_and_locks_arrive_whole_and_their_timers_follow() {
     Scene::for_each_way_to_move(|mut scene, move_slot| {
         scene.source.pipeline([

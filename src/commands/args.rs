@@ -124,7 +124,7 @@ impl<'a, A: AsRef<[u8]>> Args<'a, A> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer(&mut self, name: &str, min: i64, max: u64, unit: &str) -> Result<i64, Error> {
         let text = self.bytes(name)?;
         parse_integer(text).filter(|number| (min..=max as i64).contains(number)).ok_or_else(|| {

@@ -6,9 +6,12 @@ use super::{Mistake, Status};
 /// Reads exactly what `DECRBY` reads, since that is what replicas run: no `+`, spaces or leading zeros.
 #[inline]
 pub fn parse_integer(text: &[u8]) -> Option<i64> {
+    if let [digit @ b'0'..=b'9'] = text {
+        return Some(i64::from(digit - b'0'));
+    }
     let digits = text.strip_prefix(b"-").unwrap_or(text);
     if !matches!(digits, [b'1'..=b'9', ..]) || digits.len() > 19 {
-        return (text == b"0").then_some(0);
+        return None;
     }
     // Nineteen digits cannot overflow this.
     let size = digits.iter().try_fold(0_u64, |size, digit| {

@@ -13,6 +13,8 @@ const VALUE_BITS: u32 = 34;
 const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
 /// Greater than any slot in use, so it ends a search too.
 const EMPTY: u64 = u64::MAX;
+/// How many slots a search compares without a branch.
+const GROUP: usize = 4;
 const MAX_SEGMENT_SLOTS: usize = 4096;
 /// Up to this depth, about 100,000 entries, the index spends memory on speed: at most a megabyte.
 const MAX_ROOMY_DEPTH: u32 = 5;
@@ -22,6 +24,13 @@ const MAX_DEPTH: u32 = 20;
 /// An id's hash in one index, in the place where slots have it.
 #[derive(Clone, Copy)]
 pub struct Hashed(u64);
+
+impl Hashed {
+    /// Never that of `EMPTY`, which spares a search one unpredictable branch.
+    fn new(hash: u64) -> Self {
+        Self(hash.min(!VALUE_MASK - 1) & !VALUE_MASK)
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Index {
@@ -51,7 +60,7 @@ impl Index {
 
     #[inline]
     pub fn hash(&self, id: &[u8]) -> Hashed {
-        Hashed(self.hasher.hash_one(id) & !VALUE_MASK)
+        Hashed::new(self.hasher.hash_one(id))
     }
 
     /// The first value with this hash that `is_match` accepts.
@@ -59,7 +68,7 @@ impl Index {
     pub fn find(&self, hash: Hashed, mut is_match: impl FnMut(u64) -> bool) -> Option<u64> {
         let segment = &self.segments[*self.directory.get(self.entry_of(hash))? as usize];
         let same_hash = segment.slots[segment.first_not_below(hash)..].iter();
-        let same_hash = same_hash.take_while(|&&slot| slot & !VALUE_MASK == hash.0 && slot != EMPTY);
+        let same_hash = same_hash.take_while(|&&slot| slot & !VALUE_MASK == hash.0);
         same_hash.map(|slot| slot & VALUE_MASK).find(|&value| is_match(value))
     }
 
@@ -192,10 +201,19 @@ impl Segment {
         (fraction.wrapping_mul(u64::from(self.homes)) >> 32) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     fn first_not_below(&self, hash: Hashed) -> usize {
-        let home = self.home(hash.0);
-        home + self.slots[home..].iter().take_while(|&&slot| slot < hash.0).count()
+        let is_below = |slot: &&u64| **slot < hash.0;
+        let mut at = self.home(hash.0);
+        // Counted a group at a time, since where a search ends cannot be predicted.
+        while let Some(group) = self.slots[at..].first_chunk::<GROUP>() {
+            let below = group.iter().filter(is_below).count();
+            at += below;
+            if below < GROUP {
+                return at;
+            }
+        }
+        at + self.slots[at..].iter().take_while(is_below).count()
     }
 
     fn place_of(&self, hash: Hashed, value: u64) -> Option<usize> {
@@ -238,7 +256,7 @@ mod tests {
 
     /// Fills an index with the values 0..count under `hash_of`, and empties it again.
     fn fill_and_empty(count: u64, hash_of: impl Fn(u64) -> u64) -> usize {
-        let hash = |value| Hashed(hash_of(value) & !VALUE_MASK);
+        let hash = |value| Hashed::new(hash_of(value));
         let has = |index: &Index, value| index.find(hash(value), |found| found == value).is_some();
         let mut index = Index::default();
         (0..count).for_each(|value| index.insert(hash(value), value));

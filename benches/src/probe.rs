@@ -1,7 +1,7 @@
 //! Measuring stalls from a connection of their own, so that the server's work can be told from noise.
 //!
 //! A long round trip may be the kernel running someone else. So the probe asks for the processor time of the
-//! server's main thread, and counts as a stall no more of a round trip than that thread worked since the last.
+//! server's main thread, and counts as a stall no more of a round trip than that thread can have worked in it.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -29,30 +29,38 @@ impl Phase {
     /// Probes `server` while `work` runs, which gives the number of things that it worked on.
     pub fn probe(&self, server: &Server, samples: &mut Samples, work: impl FnOnce() -> usize + Send) {
         let (mut wire, ask) = (Wire::to(server), Batch::of("INFO cpu", "$"));
-        let mut worked_so_far = || {
+        let mut round_trip = || {
+            let sent = Instant::now();
             wire.send(&ask);
-            used_seconds(&String::from_utf8_lossy(wire.receive("$")), "_main_thread")
+            let worked_so_far = used_seconds(&String::from_utf8_lossy(wire.receive("$")), "_main_thread");
+            Trip { seconds: sent.elapsed().as_secs_f64(), worked_so_far }
         };
-        let (start, mut worked_before) = (Instant::now(), worked_so_far());
-        let (mut longest_trip, mut longest_stall) = (0.0_f64, 0.0_f64);
+        let (start, mut trips) = (Instant::now(), vec![round_trip()]);
         let size = thread::scope(|scope| {
             let worker = scope.spawn(work);
             while !worker.is_finished() {
-                let sent = Instant::now();
-                let worked = worked_so_far();
-                let trip = sent.elapsed().as_secs_f64();
-                longest_trip = longest_trip.max(trip);
-                longest_stall = longest_stall.max(trip.min(worked - worked_before));
-                worked_before = worked;
+                trips.push(round_trip());
                 thread::sleep(PAUSE);
             }
             worker.join().expect("the work is done")
         });
+        trips.push(round_trip());
         samples.add(&[self.name, "size"], size as f64);
         samples.add(&[self.name, "seconds"], start.elapsed().as_secs_f64());
-        samples.add(&[self.name, "trip_ms"], longest_trip * 1e3);
-        samples.add(&[self.name, "stall_ms"], longest_stall * 1e3);
+        samples.add(&[self.name, "trip_ms"], trips.iter().map(|trip| trip.seconds).fold(0.0, f64::max) * 1e3);
+        samples.add(&[self.name, "stall_ms"], longest_stall(&trips) * 1e3);
     }
+}
+
+struct Trip {
+    seconds: f64,
+    worked_so_far: f64,
+}
+
+/// The server runs its timers between a command and its reply, so that work shows only in the next trip's reading.
+fn longest_stall(trips: &[Trip]) -> f64 {
+    let stall = |around: &[Trip]| around[1].seconds.min(around[2].worked_so_far - around[0].worked_so_far);
+    trips.windows(3).map(stall).fold(0.0, f64::max)
 }
 
 pub fn table(records: &[Record], phases: &[Phase]) -> Table {
@@ -81,4 +89,22 @@ pub fn table(records: &[Record], phases: &[Phase]) -> Table {
         }
     }
     table
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_before_or_after_the_reading_is_a_stall_and_an_idle_wait_is_not() {
+        let stall_with = |readings: [f64; 3]| {
+            let trips = [1.0, 25.0, 1.0].into_iter().zip(readings);
+            longest_stall(
+                &trips.map(|(seconds, worked_so_far)| Trip { seconds, worked_so_far }).collect::<Vec<_>>(),
+            )
+        };
+        assert_eq!(stall_with([0.0, 25.0, 26.0]), 25.0);
+        assert_eq!(stall_with([0.0, 1.0, 26.0]), 25.0);
+        assert_eq!(stall_with([0.0, 1.0, 2.0]), 2.0);
+    }
 }

@@ -20,7 +20,7 @@ lint-examples: client-tools $(VENV)/ready $(CLIENTS)/node/node_modules ## Run ea
 	cd $(CLIENTS)/python && $(VENV)/bin/ruff check --no-cache && $(VENV)/bin/ruff format --no-cache --check
 	cd $(CLIENTS)/python && $(VENV)/bin/mypy --cache-dir $(BUILT)/mypy .
 	cd $(CLIENTS)/node && npx eslint && npx tsc
-	cd $(CLIENTS)/go && test -z "$$(gofmt -l . | tee /dev/stderr)" && go vet
+	cd $(CLIENTS)/go && ! gofmt -l . | grep . && go vet
 	phpcs --standard=PSR12 --exclude=PSR1.Files.SideEffects $(CLIENTS)/php
 	phpmd $(CLIENTS)/php text codesize,design,unusedcode
 	cargo fmt --check --manifest-path $(CLIENTS)/rust/Cargo.toml

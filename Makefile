@@ -24,7 +24,7 @@ test: build server ## Run the unit tests and the real-server tests (REDIS_SERVER
 lint: ## Run rustfmt, clippy and shellcheck
 	@scripts/need cc libclang shellcheck
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 fuzz/targets/*.rs
+	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	git grep -lE '^#!/usr/bin/env (ba)?sh' | xargs shellcheck
 

@@ -20,7 +20,7 @@ uninstall: ## Remove what `make install` installed
 
 dist: build ## Write a tarball, a .deb and their checksums into target/dist/
 	@scripts/need dpkg-deb=dpkg dpkg-shlibdeps=dpkg-dev
-	packaging/dist $(MODULE) $(DIST)
+	scripts/packaging/dist $(MODULE) $(DIST)
 
 test-dist: dist server ## Sell a unit from an install, the tarball, the .deb and a fresh clone
 	@scripts/need git

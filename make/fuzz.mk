@@ -3,12 +3,12 @@ FUZZ_SECONDS ?= 60
 .PHONY: fuzz
 
 # The code under test has no unsafe, so no sanitizer is needed, and stable Rust will do. An input that
-# fails is written to fuzz/kept/, where `make test` runs it from then on.
+# fails is written to tests/fuzz/kept/, where `make test` runs it from then on.
 fuzz: ## Fuzz the argument reader and the decoder (FUZZ_SECONDS=60 each)
 	@scripts/need cc c++=build-essential libclang
 	@command -v cargo-fuzz >/dev/null || { echo "Installing cargo-fuzz"; cargo install --locked cargo-fuzz; }
 	for target in arguments payload; do \
-	  mkdir -p fuzz/target/corpus/$$target && \
-	  cargo fuzz run --sanitizer none $$target fuzz/target/corpus/$$target fuzz/kept/$$target -- \
-	    -max_total_time=$(FUZZ_SECONDS) -malloc_limit_mb=64 -timeout=10 -artifact_prefix=fuzz/kept/$$target/ || exit; \
+	  mkdir -p tests/fuzz/target/corpus/$$target && \
+	  cargo fuzz run --fuzz-dir tests/fuzz --sanitizer none $$target tests/fuzz/target/corpus/$$target tests/fuzz/kept/$$target -- \
+	    -max_total_time=$(FUZZ_SECONDS) -malloc_limit_mb=64 -timeout=10 -artifact_prefix=tests/fuzz/kept/$$target/ || exit; \
 	done

@@ -103,7 +103,7 @@ mod tests {
 
     /// Runs `check` on each kept input, and on seeded damage to each.
     fn rerun(target: &str, check: fn(&[u8])) {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/kept").join(target);
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/kept").join(target);
         let inputs: Vec<_> =
             fs::read_dir(folder).unwrap().map(|file| fs::read(file.unwrap().path()).unwrap()).collect();
         assert!(!inputs.is_empty());

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 pub fn project_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the harness is inside the project")
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the harness is inside the project")
 }
 
 /// `SECKILL_MODULE`, or else a fresh release build, so that a bare `cargo test` never loads a stale one.

@@ -1,0 +1,1 @@
+//! Batches, the life of an order, the queue, and the kinds of lock.

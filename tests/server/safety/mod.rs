@@ -1,0 +1,1 @@
+//! Faults where two things meet, and replies that wait for replicas.

@@ -1,19 +1,27 @@
 //! Throwaway servers on loopback, with the module loaded, and a terse client for them.
 //!
-//! `REDIS_SERVER` picks the server's binary and `SECKILL_MODULE` a library that is already built.
+//! | variable | effect |
+//! | --- | --- |
+//! | `REDIS_SERVER` | picks the server's binary |
+//! | `SECKILL_MODULE`, `SECKILL_RELEASED_MODULE` | name libraries that are already built |
+//! | `IO_THREADS=2` | gives every server that many I/O threads |
+//! | `VALGRIND=1` | runs every server under valgrind, and fails a test on an invalid read, write or free |
+//!
 //! Whatever goes wrong here panics, which fails the test that asked.
 
 mod client;
 mod cluster;
+mod io_threads;
 mod module;
 mod reply;
 mod sentinel;
 mod server;
+mod valgrind;
 mod wait;
 
 pub use client::{Client, Protocol};
 pub use cluster::{Cluster, SlotMove};
-pub use module::{build_module, module_path, project_root};
+pub use module::{build_module, module_path, project_root, released_module};
 pub use reply::Reply;
 pub use sentinel::{SENTINEL_SERVICE, SentinelGroup};
 pub use server::{Server, ServerBuilder, free_port, server_binary};

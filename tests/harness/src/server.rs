@@ -3,14 +3,15 @@
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, thread};
 
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use tempfile::TempDir;
 
-use crate::{Client, Protocol, module_path, wait_for, wait_until};
+use crate::{Client, Protocol, io_threads, module_path, valgrind, wait_for, wait_until};
 
 const DEFAULT_SETTINGS: &str = "bind 127.0.0.1\nsave \"\"\nenable-debug-command yes\nenable-module-command yes\n\
                                 repl-diskless-sync-delay 0\n";
@@ -39,6 +40,7 @@ pub struct ServerBuilder {
     binary: PathBuf,
     /// `None` is the usual library, which is built only if it is needed.
     modules: Option<Vec<PathBuf>>,
+    io_threads: Option<u32>,
     settings: String,
     files: Vec<(PathBuf, Vec<u8>)>,
 }
@@ -53,6 +55,12 @@ impl ServerBuilder {
 
     pub fn binary(mut self, binary: impl Into<PathBuf>) -> Self {
         self.binary = binary.into();
+        self
+    }
+
+    /// Gives this server I/O threads, as `IO_THREADS` does for all.
+    pub fn io_threads(mut self, count: u32) -> Self {
+        self.io_threads = Some(count);
         self
     }
 
@@ -82,7 +90,9 @@ impl ServerBuilder {
     pub fn try_start(self) -> Result<Server, String> {
         let dir = TempDir::with_prefix("seckill-").expect("a temporary folder");
         let port = free_port();
-        let mut config = format!("port {port}\n{DEFAULT_SETTINGS}{}", self.settings);
+        let threads =
+            self.io_threads.map(|count| io_threads::settings(&self.binary, count)).unwrap_or_default();
+        let mut config = format!("port {port}\n{DEFAULT_SETTINGS}{threads}{}", self.settings);
         for library in self.modules.unwrap_or_else(|| vec![module_path().into()]) {
             config += &format!("loadmodule {library:?}\n");
         }
@@ -99,7 +109,7 @@ impl ServerBuilder {
 
 fn spawn(binary: &Path, dir: &Path) -> Child {
     let log = File::options().create(true).append(true).open(dir.join("server.log")).expect("a log file");
-    Command::new(binary)
+    valgrind::command(binary)
         .arg(dir.join("server.conf"))
         .current_dir(dir)
         .stdin(Stdio::null())
@@ -118,7 +128,13 @@ pub struct Server {
 
 impl Server {
     pub fn builder() -> ServerBuilder {
-        ServerBuilder { binary: server_binary(), modules: None, settings: String::new(), files: Vec::new() }
+        ServerBuilder {
+            binary: server_binary(),
+            modules: None,
+            io_threads: io_threads::asked_for(),
+            settings: String::new(),
+            files: Vec::new(),
+        }
     }
 
     #[track_caller]
@@ -193,6 +209,17 @@ impl Server {
         assert_eq!(replica.client().info_int("stats", "unexpected_error_replies"), 0, "{}", replica.log());
     }
 
+    /// Stops the process where it is. Its connections stay open, and the kernel still takes data for them.
+    pub fn freeze(&self) {
+        let pid = Pid::from_child(&self.process);
+        kill_process(pid, Signal::STOP).expect("the process is ours");
+        waitpid(Some(pid), WaitOptions::UNTRACED).expect("the process stops");
+    }
+
+    pub fn thaw(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::CONT).expect("the process is ours");
+    }
+
     /// `kill -9`.
     pub fn kill(&mut self) {
         // Either call fails only if the process is gone already.
@@ -215,7 +242,8 @@ impl Server {
             }
             let info = Client::connect(self.port, Protocol::Resp2).ok()?.try_call("INFO").ok()?.to_string();
             let is_ours = info.contains(&format!("process_id:{}\r", self.pid()));
-            (info.starts_with("NOAUTH") || (is_ours && !info.contains("\nloading:1"))).then_some(Ok(()))
+            let is_serving = info.starts_with("NOAUTH") || (is_ours && !info.contains("\nloading:1"));
+            is_serving.then(|| valgrind::assert_sees_the_heap(&info)).map(Ok)
         })
     }
 }
@@ -226,9 +254,13 @@ impl Drop for Server {
         if thread::panicking() {
             let log = self.log();
             let lines: Vec<_> = log.lines().collect();
-            let crash = lines.iter().position(|line| line.contains("BUG REPORT START"));
+            let is_report =
+                |line: &&str| line.contains("BUG REPORT START") || line.contains(valgrind::ERROR_MARKER);
+            let crash = lines.iter().position(is_report);
             let shown = lines.iter().skip(crash.unwrap_or(lines.len().saturating_sub(15))).take(50);
             eprintln!("log of port {}:\n{}", self.port, shown.copied().collect::<Vec<_>>().join("\n"));
+        } else {
+            valgrind::assert_found_nothing(|| self.log());
         }
     }
 }

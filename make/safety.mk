@@ -1,0 +1,13 @@
+SERVER_TESTS := SECKILL_MODULE=$(MODULE) cargo test --locked --test server --
+
+.PHONY: test-io-threads test-valgrind
+
+# Idle I/O threads spin, so two tests at once would starve each other on a small machine.
+test-io-threads: build server ## Run the real-server tests with two I/O threads (TESTS picks some by name)
+	IO_THREADS=2 $(SERVER_TESTS) --test-threads 1 $(TESTS)
+
+# Valgrind cannot see the frees of a jemalloc that is built into the server. Debian's redis-server will do.
+test-valgrind: TESTS ?= safety::freed_values carts:: streams:: leaks:: damaged::
+test-valgrind: build server ## Run real-server tests under valgrind (TESTS picks others by name)
+	@scripts/need valgrind
+	VALGRIND=1 $(SERVER_TESTS) $(TESTS)

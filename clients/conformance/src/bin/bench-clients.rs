@@ -1,0 +1,121 @@
+//! Prints the table of docs/clients.md. Usage: bench-clients ROUND-MS [NAME]...
+
+use std::{env, fs};
+
+use conformance::{Driver, Library};
+use harness::{Client, Server, project_root};
+use serde_json::json;
+
+const DRIVERS: [(&str, &str); 5] = [
+    ("Java", "java/driver"),
+    ("Go", "go/driver"),
+    ("Node", "node/driver"),
+    ("Python, asyncio", "python/driver-asyncio"),
+    ("Python, threads", "python/driver-sync"),
+];
+const CALLERS: usize = 200;
+/// After one more that warms up.
+const ROUNDS: usize = 3;
+const STOCK: i64 = 1_000_000_000;
+
+#[derive(Clone, Copy)]
+struct Figures {
+    per_second: f64,
+    server_micros: f64,
+}
+
+fn main() {
+    let mut arguments = env::args().skip(1);
+    let round_ms =
+        arguments.next().and_then(|ms| ms.parse().ok()).expect("a round's milliseconds come first");
+    let names: Vec<_> = arguments.collect();
+    println!(
+        "| library | replicas waited for | purchases a second | Lua's | times | server µs each | Lua's | times |"
+    );
+    println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |");
+    for (title, program) in DRIVERS {
+        if !names.is_empty() && !names.iter().any(|name| program.split(['/', '-']).any(|part| part == name)) {
+            continue;
+        }
+        let driver = Driver::start(program);
+        for replicas in [0, 1] {
+            let [ours, lua] = compare(&driver, replicas, round_ms);
+            println!(
+                "| {title} | {replicas} | {} | {} | {:.1} | {:.2} | {:.1} | {:.1} |",
+                thousands(ours.per_second),
+                thousands(lua.per_second),
+                ours.per_second / lua.per_second,
+                ours.server_micros,
+                lua.server_micros,
+                lua.server_micros / ours.server_micros,
+            );
+        }
+    }
+}
+
+/// The medians of the library and of the script, which take turns.
+fn compare(driver: &Driver, replicas: usize, round_ms: u64) -> [Figures; 2] {
+    let server = Server::start();
+    let replicas: Vec<_> = (0..replicas).map(|_| server.start_replica()).collect();
+    let mut raw = server.client();
+    assert_eq!(raw.call(format!("CONFIG SET seckill.wait-replicas {}", replicas.len())), "OK");
+    let script = fs::read(project_root().join("benches/lua/purchase.lua")).expect("the script is there");
+    let sha = raw.call_args(&[b"SCRIPT".as_slice(), b"LOAD", &script]).text();
+    let library =
+        driver.connect(json!({"topology": "single", "port": server.port(), "resp": 3, "deadline": 30_000}));
+    let mut round = |sha| {
+        assert_eq!(raw.call("FLUSHALL SYNC"), "OK");
+        replicas.iter().for_each(|replica| server.wait_for_replica(replica));
+        measure(&library, &mut raw, sha, replicas.len(), round_ms)
+    };
+    let rounds: Vec<_> = (0..=ROUNDS).map(|_| [round(None), round(Some(&sha))]).collect();
+    [0, 1].map(|way| Figures {
+        per_second: median(rounds[1..].iter().map(|round| round[way].per_second)),
+        server_micros: median(rounds[1..].iter().map(|round| round[way].server_micros)),
+    })
+}
+
+fn measure(library: &Library, raw: &mut Client, sha: Option<&str>, replicas: usize, ms: u64) -> Figures {
+    let mut load = json!({"key": "sale", "callers": CALLERS, "ms": ms, "prefix": "o"});
+    let created = match sha {
+        Some(sha) => {
+            load["sha"] = sha.into();
+            if replicas > 0 {
+                load["replicas"] = replicas.into();
+            }
+            raw.call(format!("HSET sale available {STOCK} limit 2"))
+        }
+        None => raw.call(format!("SECKILL.CREATE sale {STOCK} LIMIT 2")),
+    };
+    assert!(!created.is_error(), "{created}");
+
+    let (start, busy_before) = (std::time::Instant::now(), busy_seconds(raw));
+    let purchases = library.call("load", load).as_i64().expect("the result is a count");
+    let (seconds, busy) = (start.elapsed().as_secs_f64(), busy_seconds(raw) - busy_before);
+
+    let available = match sha {
+        Some(_) => raw.call("HGET sale available").to_string(),
+        None => raw.call("SECKILL.INFO sale").field("available").to_string(),
+    };
+    assert_eq!(available, (STOCK - purchases).to_string(), "each purchase took one unit");
+    Figures { per_second: purchases as f64 / seconds, server_micros: busy * 1e6 / purchases as f64 }
+}
+
+/// The processor time of the server's process, in user code and in the kernel.
+fn busy_seconds(raw: &mut Client) -> f64 {
+    let seconds = |field| raw.info("cpu", field).parse::<f64>().expect("the field is a number");
+    ["used_cpu_user", "used_cpu_sys"].map(seconds).iter().sum()
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn thousands(value: f64) -> String {
+    match value.round() as u64 {
+        whole @ ..1000 => whole.to_string(),
+        whole => format!("{},{:03}", thousands((whole / 1000) as f64), whole % 1000),
+    }
+}

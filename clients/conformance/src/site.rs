@@ -1,0 +1,176 @@
+//! The servers of one scenario. Its keys carry the tag `{b}`, which on a cluster starts on the node with a replica.
+
+use std::process::Command;
+
+use acceptance::{Proxy, run};
+use harness::{Client, Cluster, SentinelGroup, Server, ServerBuilder, wait_until};
+use serde_json::{Value, json};
+
+use crate::{Driver, Library};
+
+const TAG: &str = "{b}";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Topology {
+    /// One server, behind a proxy.
+    Single,
+    /// The same, in RESP2.
+    Resp2,
+    /// A primary and its replica, behind a proxy that stands for a provider's fixed address.
+    Pair,
+    Sentinel,
+    Cluster,
+}
+
+/// A way in which the tag's keys change server, or clients lose their connections to it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Move {
+    Reconnect,
+    Failover,
+    SentinelFailover,
+    SentinelCrash,
+    ClusterFailover,
+    ClusterCrash,
+    Reshard,
+}
+
+impl Move {
+    pub fn topology(self) -> Topology {
+        match self {
+            Self::Reconnect => Topology::Single,
+            Self::Failover => Topology::Pair,
+            Self::SentinelFailover | Self::SentinelCrash => Topology::Sentinel,
+            Self::ClusterFailover | Self::ClusterCrash | Self::Reshard => Topology::Cluster,
+        }
+    }
+}
+
+pub struct Site {
+    topology: Topology,
+    servers: Servers,
+}
+
+enum Servers {
+    /// The primary comes first.
+    Proxied(Vec<Server>, Proxy),
+    Sentinel(Box<SentinelGroup>),
+    Cluster(Cluster),
+}
+
+impl Site {
+    pub fn start(topology: Topology) -> Self {
+        Self::start_with(topology, Server::builder())
+    }
+
+    pub fn start_with(topology: Topology, builder: ServerBuilder) -> Self {
+        let servers = match topology {
+            Topology::Sentinel => Servers::Sentinel(Box::new(SentinelGroup::start(&builder))),
+            Topology::Cluster => Servers::Cluster(Cluster::start_with(&builder, 3, 1)),
+            Topology::Single | Topology::Resp2 | Topology::Pair => {
+                let mut servers = vec![builder.clone().start()];
+                let port = servers[0].port();
+                if topology == Topology::Pair {
+                    servers.push(builder.set(format!("replicaof 127.0.0.1 {port}")).start());
+                    servers[0].wait_for_replica(&servers[1]);
+                }
+                Servers::Proxied(servers, Proxy::to(port))
+            }
+        };
+        Self { topology, servers }
+    }
+
+    /// A library whose time limits are too long for a busy machine to reach.
+    #[track_caller]
+    pub fn library<'a>(&self, driver: &'a Driver) -> Library<'a> {
+        self.library_with(driver, json!({}))
+    }
+
+    #[track_caller]
+    pub fn library_with<'a>(&self, driver: &'a Driver, changes: Value) -> Library<'a> {
+        let (topology, port) = match &self.servers {
+            Servers::Proxied(_, proxy) => ("single", proxy.port()),
+            Servers::Sentinel(group) => ("sentinel", group.sentinel_port()),
+            Servers::Cluster(cluster) => ("cluster", cluster.ports()[1]),
+        };
+        let resp = if self.topology == Topology::Resp2 { 2 } else { 3 };
+        let mut settings = json!({
+            "topology": topology, "port": port, "resp": resp, "deadline": 50_000, "timeout": 20_000, "pool": 8,
+        });
+        for (name, value) in changes.as_object().expect("the changes are an object") {
+            settings[name] = value.clone();
+        }
+        driver.connect(settings)
+    }
+
+    pub fn proxy(&self) -> &Proxy {
+        let Servers::Proxied(_, proxy) = &self.servers else { panic!("this topology has no proxy") };
+        proxy
+    }
+
+    /// The server that now has the tag's keys.
+    pub fn primary(&self) -> &Server {
+        match &self.servers {
+            Servers::Proxied(servers, _) => &servers[0],
+            Servers::Sentinel(group) => group.primary(),
+            Servers::Cluster(cluster) => cluster.node(cluster.owner(TAG)),
+        }
+    }
+
+    pub fn replica(&self) -> &Server {
+        match &self.servers {
+            Servers::Proxied(servers, _) => &servers[1],
+            Servers::Sentinel(group) => group.replica(),
+            Servers::Cluster(cluster) => cluster.node(cluster.replica_of(cluster.owner(TAG))),
+        }
+    }
+
+    /// A connection to the primary that bypasses the library and the proxy.
+    #[track_caller]
+    pub fn raw(&self) -> Client {
+        self.primary().client()
+    }
+
+    /// Runs `work` while the replica's process is stopped, so that it stays online and acknowledges nothing.
+    pub fn with_replica_stopped<T>(&self, work: impl FnOnce() -> T) -> T {
+        let pid = self.replica().pid();
+        let signal = |name: &str| run(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]));
+        signal("STOP");
+        let result = work();
+        signal("CONT");
+        result
+    }
+
+    /// Checks that every command went straight to the right node.
+    #[track_caller]
+    pub fn assert_no_redirects(&self) {
+        let Servers::Cluster(cluster) = &self.servers else { return };
+        for node in cluster.nodes() {
+            let errors = node.client().call("INFO errorstats").text();
+            assert!(!errors.contains("MOVED"), "a command went to the wrong node:\n{errors}");
+        }
+    }
+
+    /// Makes the move, and waits until the servers have settled.
+    pub fn make(&mut self, change: Move) {
+        if !matches!(change, Move::Reconnect | Move::Reshard) {
+            self.primary().wait_for_replica(self.replica());
+        }
+        match (&mut self.servers, change) {
+            (Servers::Proxied(servers, proxy), Move::Reconnect) => proxy.reconnect_to(servers[0].port()),
+            (Servers::Proxied(servers, proxy), _) => {
+                let mut old = servers[0].client();
+                wait_until("the failover starts", || old.call("FAILOVER") == "OK");
+                wait_until("the failover ends", || {
+                    old.info("replication", "master_failover_state") == "no-failover"
+                });
+                servers.swap(0, 1);
+                proxy.reconnect_to(servers[0].port());
+            }
+            (Servers::Sentinel(group), Move::SentinelCrash) => group.crash_and_fail_over(),
+            (Servers::Sentinel(group), _) => group.force_failover(),
+            (Servers::Cluster(cluster), Move::ClusterCrash) => cluster.crash_and_fail_over(0),
+            (Servers::Cluster(cluster), Move::ClusterFailover) => cluster.promote(cluster.replica_of(0)),
+            (Servers::Cluster(cluster), _) => cluster.reshard(TAG, 2),
+        }
+    }
+}

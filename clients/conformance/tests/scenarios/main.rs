@@ -1,0 +1,130 @@
+//! Every scenario, for every driver. `make test-clients` builds the drivers and the packages first.
+
+mod calls;
+mod events;
+mod losing;
+mod merging;
+mod moves;
+mod package;
+mod resending;
+mod support;
+mod waiting;
+
+/// A test for each scenario and each value in its brackets, such as `go::calls::locks::Cluster`.
+macro_rules! scenarios {
+    ($($area:ident { $($scenario:ident $([$type:ident: $($value:ident)*])?,)* })*) => {$(
+        mod $area {
+            use super::DRIVER;
+            $(scenarios!(@one $area $scenario $($type $($value)*)?);)*
+        }
+    )*};
+    (@one $area:ident $scenario:ident) => {
+        #[test]
+        fn $scenario() {
+            crate::$area::$scenario(&DRIVER);
+        }
+    };
+    (@one $area:ident $scenario:ident $type:ident $($value:ident)*) => {
+        #[allow(non_snake_case)]
+        mod $scenario {$(
+            #[test]
+            fn $value() {
+                crate::$area::$scenario(&super::DRIVER, conformance::$type::$value);
+            }
+        )*}
+    };
+}
+
+macro_rules! driver {
+    ($program:literal) => {
+        static DRIVER: std::sync::LazyLock<conformance::Driver> =
+            std::sync::LazyLock::new(|| conformance::Driver::start($program));
+
+        scenarios! {
+            calls {
+                sales [Topology: Single Resp2 Sentinel Cluster],
+                locks [Topology: Single Resp2 Sentinel Cluster],
+            }
+            events {
+                are_typed [Topology: Single Resp2 Sentinel Cluster],
+                are_acknowledged_after_the_handler,
+                of_a_dead_worker_are_taken_over,
+                are_trimmed_only_when_every_group_is_done [Topology: Single Resp2 Cluster],
+            }
+            losing {
+                a_deleted_lock_is_reported,
+                a_silent_server_is_reported_before_the_lease_ends,
+                reentry_reports_a_lost_lock,
+                release_reports_a_lost_lock,
+                lost_replies_leave_nothing_held,
+                closing_ends_the_renewals,
+            }
+            merging {
+                each_caller_gets_its_own_outcome,
+                a_crowd_is_split_into_batches,
+                holds_and_queues_stay_apart,
+                a_mistake_fails_one_caller,
+                a_cancellation_leaves_the_others,
+                load_is_counted_exactly,
+            }
+            moves {
+                purchases_are_made_once [Move: Reconnect Failover SentinelFailover SentinelCrash
+                    ClusterFailover ClusterCrash Reshard],
+                locks_stay_held [Move: Reconnect Failover SentinelFailover SentinelCrash
+                    ClusterFailover ClusterCrash Reshard],
+            }
+            resending {
+                a_lost_reply_is_made_good,
+                a_silent_server_leaves_it_unknown,
+                an_error_after_a_lost_reply_is_no_refusal,
+                unreplicated_writes_are_resent [Topology: Pair Sentinel Cluster],
+                unreplicated_writes_end_as_unknown [Topology: Pair Sentinel Cluster],
+                a_dropped_held_reply_is_made_good [Topology: Pair Sentinel Cluster],
+                purchases_wait_for_a_replica,
+            }
+            waiting {
+                outlasts_the_timeout_and_the_lease,
+                a_crowd_shares_one_lock [Topology: Single Cluster],
+                a_crowd_on_many_locks_holds_up_nothing [Topology: Single Sentinel Cluster],
+                a_cancelled_waiter_leaves_the_queue [Topology: Single Cluster],
+                a_cancellation_races_the_grant,
+                a_cancellation_meets_a_delayed_grant,
+                a_cancellation_overtakes_its_request,
+            }
+        }
+    };
+}
+
+macro_rules! package {
+    ($folder:literal) => {
+        #[test]
+        fn the_package_sells_a_unit() {
+            crate::package::sells_a_unit($folder);
+        }
+    };
+}
+
+mod go {
+    driver!("go/driver");
+    package!("go");
+}
+
+mod java {
+    driver!("java/driver");
+    package!("java");
+}
+
+mod node {
+    driver!("node/driver");
+    package!("node");
+}
+
+mod python {
+    mod asyncio {
+        driver!("python/driver-asyncio");
+    }
+    mod sync {
+        driver!("python/driver-sync");
+    }
+    package!("python");
+}

@@ -1,0 +1,98 @@
+//! Work goes on through a lost connection, a failover and a slot move.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::thread::{self, sleep};
+use std::time::{Duration, Instant};
+
+use conformance::{Driver, Library, Move, Site};
+use harness::{PATIENCE, Server, wait_until};
+use serde_json::{Value, json};
+
+use crate::support::{LOCK, LONG, SALE, STREAM, hold, is_free, lock, release, sold, wait_for_waiters};
+
+pub fn purchases_are_made_once(driver: &Driver, change: Move) {
+    // Without held replies, a failover may lose what was acknowledged.
+    let replicas = usize::from(!matches!(change, Move::Reconnect | Move::Reshard));
+    let builder = Server::builder().set(format!("seckill.wait-replicas {replicas}"));
+    let mut site = Site::start_with(change.topology(), builder);
+    let library = site.library(driver);
+    library.call("create", json!({"key": SALE, "stock": 1_000_000, "settings": {"stream": STREAM}}));
+    let reader = library
+        .start("read", json!({"stream": STREAM, "group": "g", "consumer": "c", "idle": 1000, "trim": false}));
+    let mut seen = HashSet::new();
+    let mut handle_event = || {
+        seen.insert(reader.note("event")["order"].clone());
+        reader.tell("done");
+        seen.clone()
+    };
+
+    let (rounds, is_over) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let orders = thread::scope(|scope| {
+        let buyers = scope.spawn(|| buy_until(&library, &is_over, &rounds));
+        let two_more_rounds = || {
+            let goal = rounds.load(SeqCst) + 2;
+            wait_until("purchases go on", || rounds.load(SeqCst) >= goal || buyers.is_finished());
+        };
+        two_more_rounds();
+        handle_event();
+        site.make(change);
+        two_more_rounds();
+        is_over.store(true, SeqCst);
+        buyers.join().expect("every purchase succeeds")
+    });
+
+    let mut raw = site.raw();
+    assert_eq!(sold(&mut raw), orders.len() as i64);
+    for order in &orders {
+        let id = order.as_str().expect("an order id is text");
+        assert!(!raw.call_args(&["SECKILL.ORDER", SALE, id]).is_nil(), "the order {id} was lost");
+    }
+    while !handle_event().is_superset(&orders) {}
+}
+
+/// Buys in rounds of concurrent purchases, and gives the orders' ids.
+fn buy_until(library: &Library, is_over: &AtomicBool, rounds: &AtomicUsize) -> HashSet<Value> {
+    let (mut orders, start) = (HashSet::new(), Instant::now());
+    while !is_over.load(SeqCst) && start.elapsed() < 2 * PATIENCE {
+        let round = [(); 5].map(|()| library.start("buy", json!({"key": SALE, "quantity": 1})));
+        for outcome in round.iter().map(|request| request.result()) {
+            assert_eq!(outcome["status"], "OK");
+            assert!(orders.insert(outcome["order"].clone()));
+        }
+        rounds.fetch_add(1, SeqCst);
+        sleep(Duration::from_millis(50));
+    }
+    orders
+}
+
+/// A failover on a busy machine can outlast the brief lease, so that lock may be reported lost. The other may not.
+pub fn locks_stay_held(driver: &Driver, change: Move) {
+    const BRIEF_LOCK: &str = "{b}brief";
+    const BRIEF_TTL: u64 = 3000;
+    const TTL: u64 = 18_000;
+
+    let mut site = Site::start(change.topology());
+    let library = site.library(driver);
+    let (holder, brief) = (lock(&library, LOCK, TTL), hold(&library, BRIEF_LOCK, BRIEF_TTL));
+    let token = holder.note("held")["token"].clone();
+    let waiter = lock(&library, LOCK, LONG);
+    wait_for_waiters(&mut site.raw(), LOCK, 1);
+    site.make(change);
+
+    let (mut raw, moved, mut brief_end) = (site.raw(), Instant::now(), None);
+    while moved.elapsed() < Duration::from_millis(TTL + 2000) {
+        assert_eq!(holder.line_within(Duration::from_millis(200)), None);
+        if brief_end.is_none() && is_free(&mut raw, BRIEF_LOCK) {
+            brief_end = brief.line_within(Duration::from_millis(BRIEF_TTL));
+            assert!(brief_end.as_ref().is_some_and(|end| end["error"] == "lost"), "not told: {brief_end:?}");
+        }
+    }
+    let info = raw.call(format!("SECKILL.INFO {LOCK}"));
+    assert_eq!(token, info.field("token").text());
+    assert!(info.field("watchdog").int() > 0, "{info}");
+    assert_eq!(waiter.line_within(Duration::ZERO), None);
+    release(&holder);
+    release(&waiter);
+    assert!(is_free(&mut raw, LOCK));
+}

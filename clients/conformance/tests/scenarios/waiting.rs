@@ -1,0 +1,156 @@
+//! Waiting for a lock holds up nothing else, and a waiter that gives up leaves nothing behind.
+
+use std::collections::HashSet;
+use std::thread::sleep;
+use std::time::Duration;
+
+use acceptance::Fault;
+use conformance::{Driver, Request, Site, Topology};
+use harness::{Client, wait_until};
+use serde_json::json;
+
+use crate::support::{
+    LOCK, LONG, calls, create_sale, hold, is_free, let_requests_start, lock, occupy, purchase, release,
+    vacate, wait_for_waiters,
+};
+
+const MOST_CONNECTIONS: usize = 48;
+
+/// Not counting `raw`, replicas and Sentinels.
+fn connections(raw: &mut Client) -> usize {
+    let list = raw.call("CLIENT LIST TYPE normal").text();
+    list.lines().filter(|line| !line.contains("name=sentinel-")).count() - 1
+}
+
+#[track_caller]
+fn assert_few_connections(raw: &mut Client) {
+    let count = connections(raw);
+    assert!(count <= MOST_CONNECTIONS, "the library has {count} connections");
+}
+
+pub fn outlasts_the_timeout_and_the_lease(driver: &Driver) {
+    let site = Site::start(Topology::Single);
+    let (library, mut raw) = (site.library_with(driver, json!({"timeout": 4000})), site.raw());
+    occupy(&mut raw, LOCK);
+    let waiter = lock(&library, LOCK, 6000);
+    wait_for_waiters(&mut raw, LOCK, 1);
+    assert_eq!(waiter.line_within(Duration::from_secs(7)), None);
+    vacate(&mut raw, LOCK);
+    waiter.note("held");
+    assert_eq!(waiter.line_within(Duration::from_secs(1)), None);
+    release(&waiter);
+}
+
+pub fn a_crowd_shares_one_lock(driver: &Driver, topology: Topology) {
+    let site = Site::start(topology);
+    let (library, mut raw) = (site.library(driver), site.raw());
+    // The first crowd is one more than the pool.
+    for size in [9, 200] {
+        let holder = hold(&library, LOCK, LONG);
+        let crowd: Vec<_> = (1..size).map(|_| lock(&library, LOCK, LONG)).collect();
+        crowd.iter().for_each(|waiter| waiter.tell("release"));
+        let_requests_start(&site, driver);
+        assert_few_connections(&mut raw);
+        release(&holder);
+        let fences: HashSet<_> = crowd.iter().map(|waiter| waiter.note("held")["fence"].clone()).collect();
+        assert_eq!(fences.len(), crowd.len());
+        crowd.iter().for_each(|waiter| assert_eq!(waiter.result(), true));
+        assert!(is_free(&mut raw, LOCK));
+    }
+}
+
+pub fn a_crowd_on_many_locks_holds_up_nothing(driver: &Driver, topology: Topology) {
+    let site = Site::start(topology);
+    let (library, mut raw) = (site.library(driver), create_sale(&site, "1"));
+    let keys: Vec<_> = (0..200).map(|number| format!("{LOCK}{number}")).collect();
+    keys.iter().for_each(|key| occupy(&mut raw, key));
+    let crowd: Vec<_> = keys.iter().map(|key| lock(&library, key, LONG)).collect();
+    crowd.iter().for_each(|waiter| waiter.tell("release"));
+    let_requests_start(&site, driver);
+
+    release(&hold(&library, LOCK, LONG));
+    assert_eq!(library.call("buy", purchase("o1"))["status"], "OK");
+    // The last to come is served while all before it still wait.
+    vacate(&mut raw, &keys[199]);
+    assert_eq!(crowd[199].result(), true);
+    assert_few_connections(&mut raw);
+
+    keys[..199].iter().for_each(|key| vacate(&mut raw, key));
+    crowd[..199].iter().for_each(|waiter| assert_eq!(waiter.result(), true));
+    assert!(keys.iter().all(|key| is_free(&mut raw, key)));
+    assert_few_connections(&mut raw);
+    drop(library);
+    wait_until("every connection is closed", || connections(&mut raw) == 0);
+}
+
+pub fn a_cancelled_waiter_leaves_the_queue(driver: &Driver, topology: Topology) {
+    let site = Site::start(topology);
+    let (library, mut raw) = (site.library(driver), site.raw());
+    occupy(&mut raw, LOCK);
+    for keys in [json!([LOCK]), json!(["{b}other", LOCK])] {
+        let waiter = library.start("lock", json!({"keys": keys, "ttl": LONG, "wait": LONG}));
+        wait_for_waiters(&mut raw, LOCK, 1);
+        waiter.tell("cancel");
+        waiter.failure("cancelled");
+        wait_for_waiters(&mut raw, LOCK, 0);
+    }
+    let next = lock(&library, LOCK, LONG);
+    vacate(&mut raw, LOCK);
+    release(&next);
+    assert!(is_free(&mut raw, LOCK) && is_free(&mut raw, "{b}other"));
+}
+
+#[track_caller]
+fn assert_leaves_nothing(waiter: &Request, raw: &mut Client) {
+    waiter.failure("cancelled");
+    wait_until("the lock is free", || is_free(raw, LOCK));
+}
+
+pub fn a_cancellation_races_the_grant(driver: &Driver) {
+    let site = Site::start(Topology::Single);
+    let (library, mut raw) = (site.library(driver), site.raw());
+    for round in 0..30 {
+        occupy(&mut raw, LOCK);
+        let waiter = lock(&library, LOCK, LONG);
+        wait_for_waiters(&mut raw, LOCK, 1);
+        let gap = Duration::from_micros(round * 30);
+        if round % 2 == 0 {
+            waiter.tell("cancel");
+            sleep(gap);
+            vacate(&mut raw, LOCK);
+        } else {
+            vacate(&mut raw, LOCK);
+            sleep(gap);
+            waiter.tell("cancel");
+        }
+        assert_leaves_nothing(&waiter, &mut raw);
+    }
+}
+
+pub fn a_cancellation_meets_a_delayed_grant(driver: &Driver) {
+    let site = Site::start(Topology::Single);
+    let (library, mut raw) = (site.library(driver), site.raw());
+    site.proxy().spoil(LOCK, Fault::DelayReply);
+    let waiter = lock(&library, LOCK, LONG);
+    wait_until("the lock is granted", || !is_free(&mut raw, LOCK));
+    waiter.tell("cancel");
+    let_requests_start(&site, driver);
+    site.proxy().resume();
+    assert_leaves_nothing(&waiter, &mut raw);
+}
+
+/// An `UNLOCK` on another connection can reach the server before the `LOCK` that it should undo.
+pub fn a_cancellation_overtakes_its_request(driver: &Driver) {
+    let site = Site::start(Topology::Single);
+    let (library, mut raw) = (site.library(driver), site.raw());
+    site.proxy().spoil(LOCK, Fault::DelayCommand);
+    let waiter = lock(&library, LOCK, LONG);
+    wait_until("the request is on its way", || site.proxy().has_struck());
+    waiter.tell("cancel");
+    let_requests_start(&site, driver);
+    site.proxy().resume();
+    wait_until("the request arrives", || {
+        calls(&mut raw, "seckill.lock") + calls(&mut raw, "seckill.mlock") > 0
+    });
+    assert_leaves_nothing(&waiter, &mut raw);
+}

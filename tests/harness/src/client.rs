@@ -1,6 +1,7 @@
 //! One connection. The server's errors are replies; only a broken connection is a failure.
 
 use redis::{Connection, RedisResult};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{PATIENCE, Reply};
 
@@ -8,6 +9,12 @@ use crate::{PATIENCE, Reply};
 pub enum Protocol {
     Resp2,
     Resp3,
+}
+
+/// Raises this process's limit on open files, which is often 1,024, as far as it may.
+pub fn allow_many_connections() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).expect("a soft limit can be raised");
 }
 
 pub struct Client(Connection);

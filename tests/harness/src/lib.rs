@@ -19,7 +19,7 @@ mod server;
 mod valgrind;
 mod wait;
 
-pub use client::{Client, Protocol};
+pub use client::{Client, Protocol, allow_many_connections};
 pub use cluster::{Cluster, SlotMove};
 pub use module::{build_module, module_path, project_root, released_module};
 pub use reply::Reply;

@@ -40,6 +40,10 @@ impl SentinelGroup {
         &self.servers[self.primary_index()]
     }
 
+    pub fn primary_mut(&mut self) -> &mut Server {
+        &mut self.servers[self.primary_index()]
+    }
+
     pub fn replica(&self) -> &Server {
         &self.servers[1 - self.primary_index()]
     }

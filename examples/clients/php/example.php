@@ -5,7 +5,7 @@
 declare(strict_types=1);
 
 const LEASE_MS = 30_000;
-const WAIT_MS = 30_000;
+const WAIT_MS = 15_000;
 
 /** Gives the reply, or null for nil. */
 function call(Redis|RedisCluster $redis, string $command, string $key, string|int ...$args): mixed
@@ -32,16 +32,27 @@ function buy(Redis|RedisCluster $redis, string $sale, string $buyer, string $ord
     return call($redis, 'SECKILL.DECR', $sale, 1, 'BUYER', $buyer, 'ORDER', $order)[0];
 }
 
-/** @param callable(int): mixed $work Runs with the lock's fence. */
+/**
+ * Waits for the lock and runs the work. It is given the fence, and a function to call at least once a lease,
+ * which renews the lock or throws.
+ *
+ * @param callable(int, callable(): void): mixed $work
+ */
 function withLock(Redis|RedisCluster $redis, string $key, callable $work): void
 {
     $token = bin2hex(random_bytes(16)); // Our own token, so that a resent LOCK does not wait for itself.
-    [, $fence] = call($redis, 'SECKILL.LOCK', $key, LEASE_MS, 'TOKEN', $token, 'BLOCK', WAIT_MS)
-        ?? throw new RuntimeException("$key stayed busy");
+    $renew = function () use ($redis, $key, $token): void {
+        if (call($redis, 'SECKILL.RENEW', $key, $token, LEASE_MS) !== 1) {
+            throw new RuntimeException("$key was lost");
+        }
+    };
     try {
-        $work($fence);
+        [, $fence] = call($redis, 'SECKILL.LOCK', $key, LEASE_MS, 'TOKEN', $token, 'BLOCK', WAIT_MS)
+            ?? throw new RuntimeException("$key stayed busy");
+        $work($fence, $renew);
+        $renew(); // Shows that the lock was held to the end.
     } finally {
-        call($redis, 'SECKILL.UNLOCK', $key, $token);
+        call($redis, 'SECKILL.UNLOCK', $key, $token); // Also when LOCK failed, since it may have been granted.
     }
 }
 

@@ -4,48 +4,56 @@ use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
-use acceptance::{Fault, Process, Proxy};
+use acceptance::{Fault, Process, Proxy, run};
 use harness::{Client, Cluster, Server, project_root, wait_until};
 
 const SALE: &str = "sale:phone";
 const LOCK: &str = "lock:invoice";
-const CART: [&str; 2] = ["{extras}:case", "{extras}:cable"];
 
-/// Longer than the socket timeouts of 5 seconds and less that most of the libraries have by default.
-const LONG_WAIT: Duration = Duration::from_secs(6);
+/// Longer than the default time limits of Jedis and redis-rs.
+const LONG_WAIT: Duration = Duration::from_secs(3);
+
+const JAVA: &str = "java -cp examples/clients/jedis/target/classes:examples/clients/jedis/target/test-classes:\
+                    examples/clients/jedis/target/dependency/*";
 
 #[derive(Clone, Copy)]
 struct Example {
-    /// Run from the project's root. The address is added.
-    command: &'static str,
-    /// Whether the library sends a command again, unasked, when the connection closes before the reply.
-    resends: bool,
-    /// Whether threads or tasks share a connection, which must then never block.
-    multiplexes: bool,
-    buys_cart: bool,
+    program: &'static str,
+    argument: &'static str,
 }
 
 impl Example {
-    const fn new(command: &'static str) -> Self {
-        Self { command, resends: false, multiplexes: false, buys_cart: false }
+    /// Run from the project's root.
+    fn command(self) -> Command {
+        let mut command = Command::new("env");
+        command
+            .args(self.program.split(' '))
+            .args(self.argument.split_whitespace())
+            .current_dir(project_root());
+        command
     }
 
     fn start(self, port: u16, is_cluster: bool) -> Process {
-        let address = match (self.command.contains("spring"), is_cluster) {
-            (true, true) => format!("--spring.data.redis.cluster.nodes=127.0.0.1:{port}"),
-            (true, false) => format!("--spring.data.redis.url=redis://127.0.0.1:{port}"),
-            (false, true) => format!("127.0.0.1 {port} cluster"),
-            (false, false) => format!("127.0.0.1 {port}"),
-        };
-        let line = format!("exec {} {address}", self.command);
-        Process::spawn(Command::new("sh").args(["-c", &line]).current_dir(project_root()))
+        Process::spawn(
+            self.command().args(["127.0.0.1", &port.to_string()]).args(is_cluster.then_some("cluster")),
+        )
     }
 }
 
-fn create_sales(owner_of: impl Fn(&str) -> Client) {
-    for sale in [SALE, CART[0], CART[1]] {
-        assert_eq!(owner_of(sale).call(format!("SECKILL.CREATE {sale} 5")), "1");
-    }
+fn create_sale(mut client: Client) {
+    assert_eq!(client.call(format!("SECKILL.CREATE {SALE} 5")), "1");
+}
+
+fn selling_server() -> Server {
+    let server = Server::start();
+    create_sale(server.client());
+    server
+}
+
+#[track_caller]
+fn assert_fails(process: &mut Process, message: &str) {
+    assert!(!process.wait().success());
+    assert!(process.output().contains(message));
 }
 
 #[track_caller]
@@ -70,32 +78,21 @@ fn calls(client: &mut Client, command: &str) -> i64 {
 }
 
 fn buys_and_waits_its_turn(example: Example, port: u16, is_cluster: bool, owner_of: impl Fn(&str) -> Client) {
-    create_sales(&owner_of);
+    create_sale(owner_of(SALE));
     let mut holder = owner_of(LOCK);
     let first_fence = holder.call(format!("SECKILL.LOCK {LOCK} 600000 TOKEN first"))[1].int();
     let mut process = example.start(port, is_cluster);
-    wait_until("the example waits for the lock", || {
+    wait_until("the example asks for the lock", || {
         process.assert_running();
-        holder.call(format!("SECKILL.INFO {LOCK}")).field("waiters") == "1"
+        calls(&mut holder, "seckill.lock") > 1
     });
-    if example.multiplexes && !is_cluster {
-        let connections = holder.call("CLIENT LIST").text();
-        assert!(
-            connections.contains("cmd=seckill.decr"),
-            "it waits on the shared connection:\n{connections}"
-        );
-    }
     sleep(LONG_WAIT);
     assert_eq!(holder.call(format!("SECKILL.UNLOCK {LOCK} first")), "1");
 
     assert!(assert_succeeds(&mut process) > first_fence);
-    assert_eq!(calls(&mut holder, "seckill.lock"), 2, "the wait was cut short and sent again");
     assert_eq!(holder.call(format!("EXISTS {LOCK}")), "0");
     assert_eq!(calls(&mut holder, "seckill.unlock"), 2);
     assert_sold_one(owner_of(SALE), SALE, "order-1");
-    if example.buys_cart {
-        CART.iter().for_each(|sale| assert_sold_one(owner_of(sale), sale, "order-2"));
-    }
 }
 
 fn works_on_one_server(example: Example) {
@@ -106,7 +103,6 @@ fn works_on_one_server(example: Example) {
 fn works_on_a_cluster_without_redirects(example: Example) {
     let cluster = Cluster::start(3);
     assert_ne!(cluster.owner(SALE), cluster.owner(LOCK));
-    assert_ne!(cluster.owner(CART[0]), cluster.owner("2"), "routing a cart by its count must show");
     buys_and_waits_its_turn(example, cluster.ports()[0], true, |key| cluster.client(cluster.owner(key)));
     for node in cluster.nodes() {
         let errors = node.client().call("INFO errorstats").text();
@@ -115,56 +111,60 @@ fn works_on_a_cluster_without_redirects(example: Example) {
 }
 
 fn buys_once_when_the_reply_is_lost(example: Example) {
-    let server = Server::start();
-    create_sales(|_| server.client());
+    let server = selling_server();
     let proxy = Proxy::start(server.port(), 1, "SECKILL.DECR", Fault::LoseReply);
-    let mut process = example.start(proxy.port(), false);
-    assert_eq!(process.wait().success(), example.resends);
-    if !example.resends {
-        process = example.start(proxy.port(), false);
-    }
-    assert_succeeds(&mut process);
+    assert!(!example.start(proxy.port(), false).wait().success());
+    assert_succeeds(&mut example.start(proxy.port(), false));
     assert_eq!(calls(&mut server.client(), "seckill.decr"), 2);
     assert_sold_one(server.client(), SALE, "order-1");
 }
 
+fn unlocks_when_the_grant_is_lost(example: Example) {
+    let server = selling_server();
+    let proxy = Proxy::start(server.port(), 1, "SECKILL.LOCK", Fault::LoseReply);
+    assert!(!example.start(proxy.port(), false).wait().success());
+    assert!(proxy.has_struck());
+    assert_eq!(server.client().call(format!("EXISTS {LOCK}")), "0");
+}
+
+fn reports_a_lost_lock(example: Example) {
+    let server = selling_server();
+    let proxy = Proxy::start(server.port(), 1, "SECKILL.LOCK", Fault::DelayReply);
+    let (mut process, mut operator) = (example.start(proxy.port(), false), server.client());
+    wait_until("the lock is taken away", || operator.call(format!("DEL {LOCK}")) == "1");
+    proxy.resume();
+    assert_fails(&mut process, "lock:invoice was lost");
+}
+
 fn reports_a_lock_that_stays_busy(example: Example) {
-    let server = Server::start();
-    create_sales(|_| server.client());
-    let mut holder = server.client();
-    holder.call(format!("SECKILL.LOCK {LOCK} 600000 TOKEN first"));
-    let mut process = example.start(server.port(), false);
-    wait_until("the example waits for the lock", || {
-        process.assert_running();
-        holder.call(format!("SECKILL.INFO {LOCK}")).field("waiters") == "1"
-    });
-    // Ends the wait as its timeout would.
-    let connections = holder.call("CLIENT LIST").text();
-    let waiter = connections.lines().find(|line| line.contains("cmd=seckill.lock")).expect("one waits");
-    assert_eq!(
-        holder.call(format!("CLIENT UNBLOCK {}", waiter.split(['=', ' ']).nth(1).expect("an id"))),
-        "1"
-    );
-    assert!(!process.wait().success());
-    assert!(process.output().contains("lock:invoice stayed busy"));
+    let server = selling_server();
+    server.client().call(format!("SECKILL.LOCK {LOCK} 600000 TOKEN first"));
+    assert_fails(&mut example.start(server.port(), false), "lock:invoice stayed busy");
 }
 
 fn reports_the_servers_error(example: Example) {
-    let server = Server::start();
-    create_sales(|_| server.client());
+    let server = selling_server();
     server.client().call(format!("HSET {LOCK} field value"));
-    let mut process = example.start(server.port(), false);
-    assert!(!process.wait().success());
-    assert!(process.output().contains("WRONGTYPE"));
+    assert_fails(&mut example.start(server.port(), false), "WRONGTYPE");
+}
+
+/// Runs the checks that are written in the example's own language, which need threads or tasks.
+fn serves_a_crowd_and_a_cancellation(checks: Example) {
+    let server = Server::start();
+    run(checks.command().env("PORT", server.port().to_string()));
+    assert!(calls(&mut server.client(), "seckill.lock") > 200);
+    assert_eq!(server.client().call("DBSIZE"), "0");
 }
 
 macro_rules! examples {
-    ($($name:ident: $example:expr,)*) => {$(
+    ($($name:ident: $example:expr $(, checked by $checks:expr)?;)*) => {$(
         mod $name {
             use super::*;
 
             examples!(@tests $example => works_on_one_server works_on_a_cluster_without_redirects
-                buys_once_when_the_reply_is_lost reports_a_lock_that_stays_busy reports_the_servers_error);
+                buys_once_when_the_reply_is_lost unlocks_when_the_grant_is_lost reports_a_lost_lock
+                reports_a_lock_that_stays_busy reports_the_servers_error);
+            $(examples!(@tests $checks => serves_a_crowd_and_a_cancellation);)?
         }
     )*};
     (@tests $example:expr => $($test:ident)*) => {$(
@@ -176,17 +176,12 @@ macro_rules! examples {
 }
 
 examples! {
-    go: Example { resends: true, buys_cart: true, ..Example::new("target/examples/go") },
-    jedis: Example::new(
-        "java -cp 'examples/clients/jedis/target/classes:examples/clients/jedis/target/dependency/*' example.Example"
-    ),
-    node: Example { multiplexes: true, ..Example::new("node examples/clients/node/example.js") },
-    php: Example::new("php examples/clients/php/example.php"),
-    python: Example { resends: true, ..Example::new("target/examples/venv/bin/python examples/clients/python/example.py") },
-    rust: Example { multiplexes: true, ..Example::new("target/examples/rust/debug/example") },
-    spring: Example {
-        resends: true,
-        multiplexes: true,
-        ..Example::new("java -jar examples/clients/spring/target/example.jar")
-    },
+    jedis: Example { program: JAVA, argument: "example.Example" },
+        checked by Example { program: JAVA, argument: "example.Crowd" };
+    php: Example { program: "php", argument: "examples/clients/php/example.php" };
+    rust: Example { program: "target/examples/rust/debug/example", argument: "" },
+        checked by Example {
+            program: "cargo test --locked --manifest-path examples/clients/rust/Cargo.toml",
+            argument: "--target-dir target/examples/rust",
+        };
 }

@@ -1,17 +1,20 @@
 //! Prints the table of docs/clients.md. Usage: bench-clients ROUND-MS [NAME]...
 
+use std::time::Instant;
 use std::{env, fs};
 
 use conformance::{Driver, Library};
 use harness::{Client, Server, project_root};
-use serde_json::json;
+use serde_json::{Value, json};
 
-const DRIVERS: [(&str, &str); 5] = [
-    ("Java", "java/driver"),
-    ("Go", "go/driver"),
-    ("Node", "node/driver"),
-    ("Python, asyncio", "python/driver-asyncio"),
-    ("Python, threads", "python/driver-sync"),
+/// Each with its title, and whether its callers are futures where they could be threads.
+const DRIVERS: [(&str, &str, bool); 6] = [
+    ("Java, futures", "java/driver", true),
+    ("Java, threads", "java/driver", false),
+    ("Go", "go/driver", false),
+    ("Node", "node/driver", false),
+    ("Python, asyncio", "python/driver-asyncio", false),
+    ("Python, threads", "python/driver-sync", false),
 ];
 const CALLERS: usize = 200;
 /// After one more that warms up.
@@ -26,20 +29,22 @@ struct Figures {
 
 fn main() {
     let mut arguments = env::args().skip(1);
-    let round_ms =
+    let round_ms: u64 =
         arguments.next().and_then(|ms| ms.parse().ok()).expect("a round's milliseconds come first");
     let names: Vec<_> = arguments.collect();
     println!(
         "| library | replicas waited for | purchases a second | Lua's | times | server µs each | Lua's | times |"
     );
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |");
-    for (title, program) in DRIVERS {
+    for (title, program, is_async) in DRIVERS {
         if !names.is_empty() && !names.iter().any(|name| program.split(['/', '-']).any(|part| part == name)) {
             continue;
         }
         let driver = Driver::start(program);
+        let load =
+            json!({"key": "sale", "callers": CALLERS, "ms": round_ms, "prefix": "o", "async": is_async});
         for replicas in [0, 1] {
-            let [ours, lua] = compare(&driver, replicas, round_ms);
+            let [ours, lua] = compare(&driver, replicas, &load);
             println!(
                 "| {title} | {replicas} | {} | {} | {:.1} | {:.2} | {:.1} | {:.1} |",
                 thousands(ours.per_second),
@@ -54,7 +59,7 @@ fn main() {
 }
 
 /// The medians of the library and of the script, which take turns.
-fn compare(driver: &Driver, replicas: usize, round_ms: u64) -> [Figures; 2] {
+fn compare(driver: &Driver, replicas: usize, load: &Value) -> [Figures; 2] {
     let server = Server::start();
     let replicas: Vec<_> = (0..replicas).map(|_| server.start_replica()).collect();
     let mut raw = server.client();
@@ -66,7 +71,7 @@ fn compare(driver: &Driver, replicas: usize, round_ms: u64) -> [Figures; 2] {
     let mut round = |sha| {
         assert_eq!(raw.call("FLUSHALL SYNC"), "OK");
         replicas.iter().for_each(|replica| server.wait_for_replica(replica));
-        measure(&library, &mut raw, sha, replicas.len(), round_ms)
+        measure(&library, &mut raw, sha, replicas.len(), load.clone())
     };
     let rounds: Vec<_> = (0..=ROUNDS).map(|_| [round(None), round(Some(&sha))]).collect();
     [0, 1].map(|way| Figures {
@@ -75,8 +80,13 @@ fn compare(driver: &Driver, replicas: usize, round_ms: u64) -> [Figures; 2] {
     })
 }
 
-fn measure(library: &Library, raw: &mut Client, sha: Option<&str>, replicas: usize, ms: u64) -> Figures {
-    let mut load = json!({"key": "sale", "callers": CALLERS, "ms": ms, "prefix": "o"});
+fn measure(
+    library: &Library,
+    raw: &mut Client,
+    sha: Option<&str>,
+    replicas: usize,
+    mut load: Value,
+) -> Figures {
     let created = match sha {
         Some(sha) => {
             load["sha"] = sha.into();
@@ -89,7 +99,7 @@ fn measure(library: &Library, raw: &mut Client, sha: Option<&str>, replicas: usi
     };
     assert!(!created.is_error(), "{created}");
 
-    let (start, busy_before) = (std::time::Instant::now(), busy_seconds(raw));
+    let (start, busy_before) = (Instant::now(), busy_seconds(raw));
     let purchases = library.call("load", load).as_i64().expect("the result is a count");
     let (seconds, busy) = (start.elapsed().as_secs_f64(), busy_seconds(raw) - busy_before);
 

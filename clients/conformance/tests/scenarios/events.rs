@@ -104,6 +104,23 @@ pub fn of_a_dead_worker_are_taken_over(driver: &Driver) {
     assert_eq!(reader.line_within(Duration::from_millis(500)), None);
 }
 
+pub fn wait_for_replicas(driver: &Driver, topology: Topology) {
+    let site = Site::start(topology);
+    let (library, mut raw) = (site.library(driver), sell(&site, 1));
+    let reader = library.start(
+        "read",
+        json!({"stream": STREAM, "group": "g", "consumer": "c", "idle": 3000, "trim": false, "replicas": 1}),
+    );
+    handle(&reader, json!({"order": "o0"}));
+    wait_until("the event is acknowledged", || pending(&mut raw) == 0);
+    site.with_replica_stopped(|| {
+        raw.call(format!("SECKILL.DECR {SALE} ORDER o1"));
+        wait_until("the event is fetched", || pending(&mut raw) == 1);
+        assert_eq!(reader.line_within(Duration::from_secs(2)), None);
+    });
+    handle(&reader, json!({"order": "o1"}));
+}
+
 pub fn are_trimmed_only_when_every_group_is_done(driver: &Driver, topology: Topology) {
     let site = Site::start_with(topology, Server::builder().set("stream-node-max-entries 1"));
     let (library, mut raw) = (site.library(driver), sell(&site, 30));

@@ -49,6 +49,7 @@ macro_rules! driver {
                 are_typed [Topology: Single Resp2 Sentinel Cluster],
                 are_acknowledged_after_the_handler,
                 of_a_dead_worker_are_taken_over,
+                wait_for_replicas [Topology: Pair Sentinel Cluster],
                 are_trimmed_only_when_every_group_is_done [Topology: Single Resp2 Cluster],
             }
             losing {

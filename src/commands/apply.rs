@@ -1,18 +1,34 @@
 //! `APPLY`, which carries effects to replicas and the AOF.
 
-use super::args::{shown, syntax, wrong_number_of_arguments};
-use crate::runtime::replay;
-use crate::server::{Ctx, Error, Str, warn};
+use super::arguments::{Bytes, OneKey};
+use super::definition::{Description, Mode, command};
+use super::grammar::Argument;
+use crate::engine::host::Host;
+use crate::engine::reply::{Answer, Error, Reply};
+use crate::engine::stored::APPLY;
+use crate::engine::{Engine, replication};
 
-pub fn apply(ctx: &Ctx, args: &[Str]) -> Result<(), Error> {
-    if !ctx.is_replay() {
-        return Err(syntax("SECKILL.APPLY is internal: only a primary and the AOF may send it"));
+command! {
+    Apply {
+        name: APPLY,
+        summary: c"Internal: carries effects to replicas and the AOF.",
+        complexity: c"O(N) where N is the size of the payload",
+        mode: Mode::Replay,
+        is_fast: false,
+        ..Description::USUAL
     }
-    let [name, payload] = args else { return Err(wrong_number_of_arguments()) };
-    // Nobody reads this reply, and from here on the key may differ from the primary's.
-    replay(ctx, name, payload.as_ref()).inspect_err(|error| {
-        warn(&format!("Refused a change to the key {}: {}", shown(name.as_ref()), error.line()))
-    })?;
-    ctx.reply_ok();
-    Ok(())
+    (key = OneKey, payload = Bytes("payload"))
+    |engine, host| apply(engine, host, &key[0], payload)
+}
+
+fn apply<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    name: &H::Str,
+    payload: &[u8],
+) -> Result<Answer, Error> {
+    if !host.is_replay() {
+        return Err(Error::syntax("SECKILL.APPLY is internal: only a primary and the AOF may send it"));
+    }
+    replication::apply(engine, host, name, payload).map(|()| Answer::Now(Reply::Ok))
 }

@@ -1,15 +1,23 @@
-//! The commands: one table that describes them, the parsing of their arguments, and a file for each family.
+//! The commands, a file for each family. Each is described once: see `definition`.
 
 #![forbid(unsafe_code)]
 
 mod apply;
-mod args;
-mod cart;
+mod arguments;
+mod buying;
+mod definition;
+mod grammar;
 mod locks;
-mod looking;
-pub mod parse;
-mod purchase;
-mod sales;
+mod outcome;
+#[cfg(feature = "planted-panic")]
+pub mod planted_panic;
+mod purchases;
+mod reading;
+mod settling;
+mod setup;
 mod table;
+mod time;
 
-pub use table::COMMANDS;
+pub use definition::{Command, Description, Keys, Mode};
+pub use grammar::{Help, HelpKind};
+pub use table::{Visitor, visit_all};

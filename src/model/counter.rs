@@ -1,7 +1,8 @@
 //! Stock kept in a plain integer string.
 
-use super::limits::MAX_UNITS;
-use super::{Mistake, Status};
+use super::error::RequestError;
+use super::status::Status;
+use crate::codec::limits::MAX_UNITS;
 
 /// Reads exactly what `DECRBY` reads, since that is what replicas run: no `+`, spaces or leading zeros.
 #[inline]
@@ -21,10 +22,10 @@ pub fn parse_integer(text: &[u8]) -> Option<i64> {
 }
 
 /// A counter that other commands drove below zero is valid, and sold out.
-pub fn read(text: &[u8]) -> Result<i64, Mistake> {
+pub fn read(text: &[u8]) -> Result<i64, RequestError> {
     match parse_integer(text) {
-        None => Err(Mistake::NotAnInteger),
-        Some(available) if available > MAX_UNITS as i64 => Err(Mistake::CounterTooLarge),
+        None => Err(RequestError::NotAnInteger),
+        Some(available) if available > MAX_UNITS as i64 => Err(RequestError::CounterTooLarge),
         Some(available) => Ok(available),
     }
 }

@@ -16,12 +16,20 @@ pub enum Status {
     Limit,
     SoldOut,
     Ok,
-    /// The order is paid for, so it cannot be cancelled or extended.
+    /// The order waits for its units.
+    Queued,
+    /// The queue has no room.
+    Full,
+    /// The order is paid for, so it cannot be cancelled, extended or enlarged.
     Sold,
+    /// An amendment would give back more units than the order has.
+    Exceeded,
+    /// A later count of the stock has arrived already.
+    Stale,
 }
 
 impl Status {
-    pub const OF_PURCHASES: [Self; 13] = [
+    pub const OF_PURCHASES: [Self; 15] = [
         Self::NotFound,
         Self::Cancelled,
         Self::Expired,
@@ -35,6 +43,8 @@ impl Status {
         Self::Limit,
         Self::SoldOut,
         Self::Ok,
+        Self::Queued,
+        Self::Full,
     ];
 
     pub fn word(self) -> &'static str {
@@ -51,8 +61,17 @@ impl Status {
             Self::Limit => "LIMIT",
             Self::SoldOut => "SOLDOUT",
             Self::Ok | Self::Repeat => "OK",
+            Self::Queued => "QUEUED",
+            Self::Full => "FULL",
             Self::Sold => "SOLD",
+            Self::Exceeded => "EXCEEDED",
+            Self::Stale => "STALE",
         }
+    }
+
+    /// Whether clients read it as `OK`.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Ok | Self::Repeat)
     }
 
     /// Of the statuses that apply to a cart, the one with the lowest rank is its answer.

@@ -1,159 +1,163 @@
-//! The only code that changes a sale. It has no clock and no policy, and checks before it changes.
+//! The only code that changes what a sale stores. It has no clock and no policy, and trusts that each
+//! effect was decided on this sale or has passed `check`.
+//!
+//! A command has found and hashed its order already, so it calls the function for its effect directly.
 
-use super::{Order, Sale, SaleEffect, Settings, State, Totals};
-use crate::model::limits::MAX_UNITS;
-use crate::model::payload::{Kind, Value};
-use crate::model::store::{NewRecord, Position};
-use crate::model::wire::{Invalid, Reader, Write, ensure};
-
-impl Value for Sale {
-    const NEW: Kind = Kind::NewSale;
-    const CHANGES: Kind = Kind::SaleChanges;
-    type Effect<'a> = SaleEffect<'a>;
-
-    fn write_origin(&self, out: &mut Vec<u8>) {
-        out.number(self.stock);
-        self.settings.write(out);
-    }
-
-    fn read_origin(input: &mut Reader) -> Result<Self, Invalid> {
-        Ok(Self::new(input.units()?, Settings::read(input)?))
-    }
-
-    fn history(&self, emit: &mut dyn FnMut(&SaleEffect)) {
-        let mut unlisted = self.totals.sold;
-        for (_, record) in self.log.records_from(0) {
-            if let Some(order) = record.order() {
-                unlisted -= Totals::of(order.state, order.quantity).sold;
-                emit(&SaleEffect::Place(order));
-            } else if let Some(delta) = record.restock_delta() {
-                emit(&SaleEffect::RememberRestock { id: record.id(), delta, at_ms: record.stamp_ms() });
-            }
-        }
-        for (_, account) in self.buyers.accounts_from(0) {
-            let quantity = account.unlisted(&self.log);
-            if quantity != 0 {
-                unlisted -= quantity;
-                emit(&SaleEffect::Sell { buyer: Some(&account.id), quantity, at_ms: account.unlisted_ms });
-            }
-        }
-        if unlisted != 0 {
-            emit(&SaleEffect::Sell { buyer: None, quantity: unlisted, at_ms: 0 });
-        }
-        self.backlog.events().for_each(|event| emit(&SaleEffect::Queue(event)));
-    }
-
-    fn apply(&mut self, effect: &SaleEffect) -> Result<(), Invalid> {
-        match *effect {
-            SaleEffect::Configure(ref settings) => {
-                self.settings.clone_from(settings);
-                self.sweep.reconsider();
-            }
-            SaleEffect::Restock { id, delta, at_ms } => {
-                let stock = self.stock.checked_add_signed(delta);
-                let stock = stock.filter(|stock| (self.totals.taken()..=MAX_UNITS).contains(stock));
-                let stock = stock.ok_or(Invalid("a restock is out of range"))?;
-                self.remember_restock(id, delta, at_ms)?;
-                self.stock = stock;
-            }
-            SaleEffect::RememberRestock { id, delta, at_ms } => self.remember_restock(id, delta, at_ms)?,
-            SaleEffect::Sell { buyer, quantity, at_ms } => self.sell(buyer, quantity, at_ms)?,
-            SaleEffect::Place(ref order) => self.place(order)?,
-            SaleEffect::Move { id, state, stamp_ms } => self.move_order(id, state, stamp_ms)?,
-            SaleEffect::ForgetOrder(id) => self.forget_order(id)?,
-            SaleEffect::ForgetRestock(id) => {
-                let position = self.find(&self.restocks, id).ok_or(Invalid("a restock is unknown"))?;
-                self.restocks.remove(self.restocks.hash(id), position.bits());
-                self.log.remove(position);
-            }
-            SaleEffect::ForgetBuyer(id) => {
-                ensure(self.buyers.forget(&self.log, id), "a buyer cannot be forgotten")?
-            }
-            SaleEffect::Queue(ref event) => self.backlog.push(event),
-            SaleEffect::Dequeue(count) => {
-                ensure(count <= self.backlog.len(), "more events are sent than are queued")?;
-                (0..count).for_each(|_| self.backlog.pop());
-            }
-        }
-        Ok(())
-    }
-
-    fn heap_bytes(&self) -> usize {
-        self.settings.stream.len()
-            + self.log.heap_bytes()
-            + self.orders.heap_bytes()
-            + self.restocks.heap_bytes()
-            + self.buyers.heap_bytes()
-            + self.backlog.heap_bytes()
-    }
-}
+use super::buyers::Lookup;
+use super::effect::SaleEffect;
+use super::order::{Edit, Mark, Order, Standing, State};
+use super::queue::Draw;
+use super::settings::Settings;
+use super::state::Sale;
+use super::store::index::{Hashed, Id, Spot};
+use super::store::position::Position;
+use super::store::record::NewRecord;
 
 impl Sale {
-    fn remember_restock(&mut self, id: &[u8], delta: i64, at_ms: u64) -> Result<(), Invalid> {
-        ensure(delta != 0, "a restock is of nothing")?;
-        ensure(!self.log.is_full(), "a sale is too large")?;
-        ensure(self.find(&self.restocks, id).is_none(), "a restock is there twice")?;
+    /// `found` is where the order or restock that the effect names is.
+    pub(super) fn perform(&mut self, effect: &SaleEffect, found: Option<Position>) {
+        use SaleEffect::*;
+        match (effect, found) {
+            (Place(order), _) => {
+                let (_, spot) = self.search(&self.orders, Id::new(order.id));
+                self.place(order, spot, self.find_buyer(order.buyer).as_ref());
+            }
+            (&Sell { buyer, quantity, at_ms }, _) => {
+                self.sell(self.find_buyer(buyer).as_ref(), quantity, at_ms)
+            }
+            (&Move { to, .. }, Some(position)) => self.move_order(position, to),
+            (Amend { edit, at_ms, .. }, Some(position)) => self.amend(position, edit, *at_ms),
+            (RememberEdit { edit, .. }, Some(position)) => {
+                let quantity = self.log.units(position).map_or(0, |(_, quantity)| quantity);
+                self.log.edit(position, quantity, Some(edit));
+            }
+            (ForgetOrder(_) | ForgetRestock(_), Some(position)) => self.forget(position),
+            (Move { .. } | Amend { .. } | RememberEdit { .. } | ForgetOrder(_) | ForgetRestock(_), None) => {}
+            (ForgetBuyer(id), _) => self.buyers.forget(&self.log, id),
+            (Configure(settings), _) => self.configure(Settings::clone(settings)),
+            (&ConfigureMore { late_ms, max_queue }, _) => {
+                (self.settings.late_ms, self.settings.max_queue) = (late_ms, max_queue);
+            }
+            (&Restock { id, delta, at_ms }, _) => {
+                self.books.total = self.books.total.saturating_add_signed(delta);
+                self.remember_restock(id, delta, at_ms);
+            }
+            (&RememberRestock { id, delta, at_ms }, _) => self.remember_restock(id, delta, at_ms),
+            (&SetStock { total, lost, count }, _) => {
+                (self.books.total, self.books.lost) = (total, lost);
+                self.extras.get_or_insert_default().count = count;
+            }
+            (&OpenDraw(seed), _) => {
+                let draw = self::Draw { seed, entries_from: self.log.end_cursor(), entries_until: None };
+                self.queue.get_or_insert_default().draw = Some(draw);
+            }
+            (SaleEffect::Draw, _) => {
+                if let Some(draw) = self.queue.as_mut().and_then(|queue| queue.draw.as_mut()) {
+                    draw.entries_until = Some(self.log.end_cursor());
+                }
+            }
+            (Enqueue(event), _) => self.extras.get_or_insert_default().backlog.push(event),
+            (&Dequeue(count), _) => {
+                (0..count).for_each(|_| self.extras.get_or_insert_default().backlog.pop())
+            }
+        }
+    }
+
+    pub(super) fn find_buyer<'a>(&self, id: Option<&'a [u8]>) -> Option<Lookup<'a>> {
+        id.map(|id| self.buyers.find(&self.log, id))
+    }
+
+    /// Sets the settings that format 1 has.
+    pub(super) fn configure(&mut self, settings: Settings) {
+        // A new sweep starts with a pass, since what may be forgotten depends on the settings.
+        self.sweep = (settings.retain_ms != 0).then(Box::default);
+        let Settings { late_ms, max_queue, .. } = self.settings;
+        self.settings = Settings { late_ms, max_queue, ..settings };
+    }
+
+    /// Something that `RETAIN` may forget has changed.
+    #[inline]
+    pub(super) fn note_change(&mut self, at_ms: u64) {
+        if let Some(sweep) = &mut self.sweep {
+            sweep.note(at_ms);
+        }
+    }
+
+    fn remember_restock(&mut self, id: &[u8], delta: i64, at_ms: u64) {
         let position = self.log.append(&NewRecord::restock(id, delta, at_ms));
-        self.restocks.insert(self.restocks.hash(id), position.bits());
-        self.sweep.note(at_ms);
-        Ok(())
+        let restocks = &mut self.extras.get_or_insert_default().restocks;
+        restocks.insert(restocks.search(Hashed::of(id), |_| false).1, position.bits());
+        self.note_change(at_ms);
     }
 
-    fn sell(&mut self, buyer: Option<&[u8]>, quantity: u64, at_ms: u64) -> Result<(), Invalid> {
-        ensure(quantity != 0, "a purchase is of nothing")?;
-        ensure(quantity <= self.available(), "more is taken than is in stock")?;
-        self.totals.sold += quantity;
-        if let Some(id) = buyer {
-            self.buyers.sell(&self.log, id, quantity, at_ms);
-            self.sweep.note(at_ms);
+    #[inline]
+    pub(super) fn sell(&mut self, buyer: Option<&Lookup>, quantity: u64, at_ms: u64) {
+        self.books.totals.sold += quantity;
+        if let Some(buyer) = buyer {
+            self.buyers.sell(&self.log, buyer, quantity, at_ms);
+            self.note_change(at_ms);
         }
-        Ok(())
     }
 
-    fn place(&mut self, order: &Order) -> Result<(), Invalid> {
-        let is_early_cancel = order.state == State::Cancelled && order.buyer.is_none();
-        ensure(order.quantity != 0 || is_early_cancel, "a purchase is of nothing")?;
-        ensure(
-            Totals::of(order.state, order.quantity).taken() <= self.available(),
-            "more is taken than is in stock",
-        )?;
-        ensure(!self.log.is_full(), "a sale is too large")?;
-        let hash = self.orders.hash(order.id);
-        ensure(self.find_hashed(&self.orders, hash, order.id).is_none(), "an order is there twice")?;
-        let position = self.buyers.place(&mut self.log, order);
-        self.orders.insert(hash, position.bits());
-        self.totals.add(order.state, order.quantity);
-        if order.state != State::Held {
-            self.sweep.note(order.stamp_ms);
+    /// `spot` is that of the order's id.
+    #[inline(always)]
+    pub(super) fn place(&mut self, order: &Order, spot: Spot, buyer: Option<&Lookup>) {
+        let position = self.buyers.place(&mut self.log, order, buyer);
+        self.orders.insert(spot, position.bits());
+        self.books.totals.add(order.state, order.quantity);
+        if order.quantity != order.ordered {
+            self.log.edit(position, order.quantity, None);
         }
-        Ok(())
-    }
-
-    fn position_of(&self, id: &[u8]) -> Result<Position, Invalid> {
-        self.find(&self.orders, id).ok_or(Invalid("an order is unknown"))
-    }
-
-    fn move_order(&mut self, id: &[u8], state: State, stamp_ms: u64) -> Result<(), Invalid> {
-        let position = self.position_of(id)?;
-        let order = self.log.get(position).order().filter(|order| order.state.may_become(state));
-        let order = order.ok_or(Invalid("an order cannot move to that state"))?;
-        self.totals.transfer(order.state, state, order.quantity);
-        self.buyers.transfer(&self.log, &order, state);
-        self.log.set_state(position, state, stamp_ms);
-        if state != State::Held {
-            self.sweep.note(stamp_ms);
+        match order.state {
+            State::Held => {}
+            State::Queued => self.join_queue(order, position),
+            _ => self.note_change(order.stamp_ms),
         }
-        Ok(())
     }
 
-    fn forget_order(&mut self, id: &[u8]) -> Result<(), Invalid> {
-        let position = self.position_of(id)?;
-        ensure(self.log.get(position).deadline_ms().is_none(), "a held order cannot be forgotten")?;
-        if let Some(unlisted_ms) = self.buyers.detach(&mut self.log, position, self.settings.limit != 0) {
-            self.sweep.note(unlisted_ms);
+    fn join_queue(&mut self, order: &Order, position: Position) {
+        let queue = self.queue.get_or_insert_default();
+        queue.list.insert(queue.turn(self.log.cursor_of(position), order.buyer), order.quantity as u32);
+    }
+
+    pub(super) fn move_order(&mut self, position: Position, to: Standing) {
+        let Some(from @ (state, quantity)) = self.log.units(position) else { return };
+        if let Some(queue) = self.queue.as_mut().filter(|_| state == State::Queued) {
+            queue.list.remove(queue.turn(self.log.cursor_of(position), self.log.get(position).buyer()));
+            self.queue.take_if(|queue| queue.list.len() == 0 && queue.draw.is_none());
         }
-        self.orders.remove(self.orders.hash(id), position.bits());
+        self.books.rebook(from, (to.state, quantity), to.mark == Mark::NoRestock);
+        self.buyers.rebook(&self.log, position, from, (to.state, quantity));
+        self.log.set_standing(position, to);
+        if to.state != State::Held {
+            self.note_change(to.stamp_ms);
+        }
+    }
+
+    fn amend(&mut self, position: Position, edit: &Edit, at_ms: u64) {
+        let Some(from @ (state, quantity)) = self.log.units(position) else { return };
+        let quantity = quantity.saturating_add_signed(edit.delta);
+        self.books.rebook(from, (state, quantity), edit.no_restock);
+        self.buyers.rebook(&self.log, position, from, (state, quantity));
+        self.log.edit(position, quantity, Some(edit));
+        if state == State::Sold {
+            self.log.set_standing(position, Standing::new(state, at_ms));
+            self.note_change(at_ms);
+        }
+    }
+
+    /// Forgets an order or a restock.
+    pub(super) fn forget(&mut self, position: Position) {
+        let record = self.log.get(position);
+        let hash = Hashed::of(record.id());
+        if record.state().is_none() {
+            self.extras.get_or_insert_default().restocks.remove(hash, position.bits());
+        } else {
+            self.orders.remove(hash, position.bits());
+            if let Some(unlisted_ms) = self.buyers.detach(&mut self.log, position, self.settings.limit != 0) {
+                self.note_change(unlisted_ms);
+            }
+        }
         self.log.remove(position);
-        Ok(())
     }
 }

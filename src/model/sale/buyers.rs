@@ -8,50 +8,16 @@ use std::iter;
 
 use smallvec::SmallVec;
 
-use super::{Order, State};
-use crate::model::store::{Hashed, Index, Link, Log, NewRecord, Position, Slab};
+use super::books::Totals;
+use super::order::{Order, State};
+use super::store::index::{Hashed, Id, Index, Spot};
+use super::store::log::Log;
+use super::store::position::{PackedPosition, PackedTime, Position};
+use super::store::record::{Link, NewRecord};
+use super::store::slab::Slab;
 
 /// Marks the index's values that are accounts' numbers and not positions.
 const ACCOUNT: u64 = 1 << Position::BITS;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Totals {
-    pub held: u64,
-    pub sold: u64,
-}
-
-impl Totals {
-    pub fn of(state: State, quantity: u64) -> Self {
-        let mut totals = Self::default();
-        totals.add(state, quantity);
-        totals
-    }
-
-    pub fn taken(self) -> u64 {
-        self.held + self.sold
-    }
-
-    pub(super) fn add(&mut self, state: State, quantity: u64) {
-        if let Some(units) = self.units_in(state) {
-            *units += quantity;
-        }
-    }
-
-    pub(super) fn transfer(&mut self, from: State, to: State, quantity: u64) {
-        if let Some(units) = self.units_in(from) {
-            *units -= quantity;
-        }
-        self.add(to, quantity);
-    }
-
-    fn units_in(&mut self, state: State) -> Option<&mut u64> {
-        match state {
-            State::Held => Some(&mut self.held),
-            State::Sold => Some(&mut self.sold),
-            _ => None,
-        }
-    }
-}
 
 #[derive(Clone, Default)]
 pub(super) struct Account {
@@ -59,20 +25,28 @@ pub(super) struct Account {
     pub id: SmallVec<[u8; 16]>,
     totals: Totals,
     /// When units that no stored order shows were last added.
-    pub unlisted_ms: u64,
-    first: Option<Position>,
-    newest: Option<Position>,
+    unlisted_at: PackedTime,
+    first: PackedPosition,
+    newest: PackedPosition,
 }
 
 impl Account {
     pub fn is_without_orders(&self) -> bool {
-        !self.id.is_empty() && self.first.is_none() && self.newest.is_none()
+        !self.id.is_empty() && self.first.get().is_none() && self.newest.get().is_none()
     }
 
     /// The sold units that no stored order shows.
     pub fn unlisted(&self, log: &Log) -> u64 {
-        let listed = orders(log, self.newest, self.first).filter(|order| order.state == State::Sold);
-        self.totals.sold - listed.map(|order| order.quantity).sum::<u64>()
+        let orders = positions(log, self.newest.get(), self.first.get()).filter_map(|at| log.units(at));
+        self.totals.sold - orders.map(|units| Totals::of(units).sold).sum::<u64>()
+    }
+
+    pub fn unlisted_ms(&self) -> u64 {
+        self.unlisted_at.get()
+    }
+
+    fn note_unlisted(&mut self, at_ms: u64) {
+        self.unlisted_at = PackedTime::new(self.unlisted_ms().max(at_ms));
     }
 
     fn spilled_bytes(&self) -> usize {
@@ -80,9 +54,8 @@ impl Account {
     }
 }
 
-fn orders(log: &Log, newest: Option<Position>, first: Option<Position>) -> impl Iterator<Item = Order<'_>> {
-    let later = iter::successors(newest, |&position| log.get(position).link(Link::Older));
-    later.chain(first).filter_map(|position| log.get(position).order())
+fn positions(log: &Log, newest: Option<Position>, first: Option<Position>) -> impl Iterator<Item = Position> {
+    iter::successors(newest, |&position| log.get(position).link(Link::Older)).chain(first)
 }
 
 #[derive(Clone, Copy)]
@@ -107,162 +80,199 @@ impl Buyer {
     }
 }
 
+/// What the index has for a buyer, until one is added or removed, or gets an account.
+#[derive(Clone, Copy)]
+pub(super) struct Lookup<'a> {
+    id: &'a [u8],
+    spot: Spot,
+    found: Option<Buyer>,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Buyers {
-    index: Index,
-    accounts: Slab<Account>,
+    pub index: Index,
+    accounts: Option<Box<Accounts>>,
+}
+
+#[derive(Clone, Default)]
+struct Accounts {
+    slab: Slab<Account>,
     spilled_bytes: usize,
 }
 
 impl Buyers {
-    pub fn len(&self) -> usize {
-        self.index.len()
+    fn account(&self, number: usize) -> Option<&Account> {
+        Some(&self.accounts.as_ref()?.slab[number])
+    }
+
+    fn account_mut(&mut self, number: usize) -> &mut Account {
+        &mut self.accounts.get_or_insert_default().slab[number]
+    }
+
+    #[inline(always)]
+    pub fn look_up<'a>(&self, log: &Log, id: Id<'a>) -> Lookup<'a> {
+        let (bits, spot) =
+            self.index.search(id.hash, |bits| self.has_id(log, Buyer::from_bits(bits), id.bytes));
+        Lookup { id: id.bytes, spot, found: bits.map(Buyer::from_bits) }
+    }
+
+    #[inline(never)]
+    pub fn find<'a>(&self, log: &Log, id: &'a [u8]) -> Lookup<'a> {
+        self.look_up(log, Id::new(id))
+    }
+
+    fn has_id(&self, log: &Log, buyer: Buyer, id: &[u8]) -> bool {
+        match buyer {
+            Buyer::OneOrder(position) => log.get(position).buyer() == Some(id),
+            Buyer::Account(number) => self.account(number).is_some_and(|account| *account.id == *id),
+        }
     }
 
     #[inline]
-    fn find(&self, log: &Log, id: &[u8]) -> (Hashed, Option<Buyer>) {
-        let has_id = |bits| match Buyer::from_bits(bits) {
-            Buyer::OneOrder(position) => log.get(position).buyer() == Some(id),
-            Buyer::Account(number) => *self.accounts[number].id == *id,
-        };
-        let hash = self.index.hash(id);
-        (hash, self.index.find(hash, has_id).map(Buyer::from_bits))
+    pub fn totals(&self, log: &Log, buyer: &Lookup) -> Option<Totals> {
+        self.totals_of(log, buyer.found?)
     }
 
-    pub fn totals(&self, log: &Log, id: &[u8]) -> Option<Totals> {
-        self.find(log, id).1.map(|buyer| self.totals_of(log, buyer))
-    }
-
-    fn totals_of(&self, log: &Log, buyer: Buyer) -> Totals {
+    fn totals_of(&self, log: &Log, buyer: Buyer) -> Option<Totals> {
         match buyer {
-            Buyer::Account(number) => self.accounts[number].totals,
-            Buyer::OneOrder(position) => log
-                .get(position)
-                .order()
-                .map(|order| Totals::of(order.state, order.quantity))
-                .unwrap_or_default(),
+            Buyer::Account(number) => self.account(number).map(|account| account.totals),
+            Buyer::OneOrder(position) => log.units(position).map(Totals::of),
         }
     }
 
-    /// Newest first.
-    pub fn orders<'a>(&self, log: &'a Log, id: &[u8]) -> impl Iterator<Item = Order<'a>> + use<'a> {
-        match self.find(log, id).1 {
-            None => orders(log, None, None),
-            Some(Buyer::OneOrder(position)) => orders(log, None, Some(position)),
-            Some(Buyer::Account(number)) => {
-                orders(log, self.accounts[number].newest, self.accounts[number].first)
-            }
-        }
+    /// Where the buyer's orders are, newest first.
+    pub fn orders<'a>(&self, log: &'a Log, buyer: &Lookup) -> impl Iterator<Item = Position> + use<'a> {
+        let (newest, first) = match buyer.found {
+            None => (None, None),
+            Some(Buyer::OneOrder(position)) => (None, Some(position)),
+            Some(Buyer::Account(number)) => self
+                .account(number)
+                .map_or((None, None), |account| (account.newest.get(), account.first.get())),
+        };
+        positions(log, newest, first)
     }
 
     pub fn accounts_from(&self, start: usize) -> impl Iterator<Item = (usize, &Account)> {
-        self.accounts.places_from(start)
+        self.accounts.iter().flat_map(move |accounts| accounts.slab.places_from(start))
     }
 
     /// The account's number, after opening one if need be.
-    fn account(&mut self, log: &Log, id: &[u8], (hash, found): (Hashed, Option<Buyer>)) -> usize {
+    fn open(&mut self, log: &Log, &Lookup { id, spot, found }: &Lookup) -> usize {
         let mut account = match found {
             Some(Buyer::Account(number)) => return number,
-            Some(buyer @ Buyer::OneOrder(first)) => {
-                Account { totals: self.totals_of(log, buyer), first: Some(first), ..Account::default() }
-            }
+            Some(buyer @ Buyer::OneOrder(first)) => Account {
+                totals: self.totals_of(log, buyer).unwrap_or_default(),
+                first: PackedPosition::new(Some(first)),
+                ..Account::default()
+            },
             None => Account::default(),
         };
         account.id = SmallVec::from_slice(id);
-        self.spilled_bytes += account.spilled_bytes();
-        let number = self.accounts.insert(account);
+        let accounts = self.accounts.get_or_insert_default();
+        accounts.spilled_bytes += account.spilled_bytes();
+        let number = accounts.slab.insert(account);
         match found {
-            Some(buyer) => self.index.replace(hash, buyer.bits(), Buyer::Account(number).bits()),
-            None => self.index.insert(hash, Buyer::Account(number).bits()),
+            Some(buyer) => self.index.replace(spot.hash, buyer.bits(), Buyer::Account(number).bits()),
+            None => self.index.insert(spot, Buyer::Account(number).bits()),
         }
         number
     }
 
     /// Appends a new order to the log, and books it to its buyer.
-    pub fn place(&mut self, log: &mut Log, order: &Order) -> Position {
-        let Some(id) = order.buyer else { return log.append(&NewRecord::order(order, false)) };
-        let (hash, found) = self.find(log, id);
-        let position = log.append(&NewRecord::order(order, found.is_some()));
-        if found.is_none() {
-            self.index.insert(hash, position.bits());
-            return position;
-        }
-        let number = self.account(log, id, (hash, found));
-        let account = &mut self.accounts[number];
-        account.totals.add(order.state, order.quantity);
-        if let Some(older) = account.newest.replace(position) {
-            log.set_link(position, Link::Older, Some(older));
-            log.set_link(older, Link::Newer, Some(position));
+    #[inline(always)]
+    pub fn place(&mut self, log: &mut Log, order: &Order, buyer: Option<&Lookup>) -> Position {
+        let position = log.append(&NewRecord::order(order, buyer.is_some_and(|buyer| buyer.found.is_some())));
+        match buyer {
+            None => {}
+            Some(&Lookup { found: None, spot, .. }) => self.index.insert(spot, position.bits()),
+            Some(buyer) => self.add_order(log, buyer, order, position),
         }
         position
     }
 
-    pub fn sell(&mut self, log: &Log, id: &[u8], quantity: u64, at_ms: u64) {
-        let number = self.account(log, id, self.find(log, id));
-        let account = &mut self.accounts[number];
-        account.totals.sold += quantity;
-        account.unlisted_ms = account.unlisted_ms.max(at_ms);
+    fn add_order(&mut self, log: &mut Log, buyer: &Lookup, order: &Order, position: Position) {
+        let number = self.open(log, buyer);
+        let account = self.account_mut(number);
+        account.totals.add(order.state, order.quantity);
+        if let Some(older) = account.newest.get() {
+            log.set_link(position, Link::Older, Some(older));
+            log.set_link(older, Link::Newer, Some(position));
+        }
+        account.newest = PackedPosition::new(Some(position));
     }
 
-    /// Books that `order` is about to move to `state`.
-    pub fn transfer(&mut self, log: &Log, order: &Order, state: State) {
-        if let Some(Buyer::Account(number)) = order.buyer.and_then(|id| self.find(log, id).1) {
-            self.accounts[number].totals.transfer(order.state, state, order.quantity);
+    pub fn sell(&mut self, log: &Log, buyer: &Lookup, quantity: u64, at_ms: u64) {
+        let number = self.open(log, buyer);
+        let account = self.account_mut(number);
+        account.totals.sold += quantity;
+        account.note_unlisted(at_ms);
+    }
+
+    /// Books that the order at `position` gets another state or quantity.
+    pub fn rebook(&mut self, log: &Log, position: Position, from: (State, u64), to: (State, u64)) {
+        if self.accounts.is_some()
+            && let Some(id) = log.get(position).buyer()
+            && let Some(Buyer::Account(number)) = self.find(log, id).found
+        {
+            self.account_mut(number).totals.rebook(from, to);
         }
     }
 
     /// Detaches an order that is about to be forgotten. The buyer goes with their last order, unless a
     /// limit still needs their total, or they have bought without an order since. Gives the time of that.
     pub fn detach(&mut self, log: &mut Log, position: Position, has_limit: bool) -> Option<u64> {
-        let order = log.get(position).order()?;
-        let (id, is_sold, stamp_ms) = (order.buyer?, order.state == State::Sold, order.stamp_ms);
-        let (hash, found) = self.find(log, id);
-        if matches!(found, Some(Buyer::OneOrder(_))) && !(is_sold && has_limit) {
+        let record = log.get(position);
+        let (buyer, stamp_ms) = (self.find(log, record.buyer()?), record.stamp_ms());
+        let (hash, is_sold) = (buyer.spot.hash, record.state() == Some(State::Sold));
+        if matches!(buyer.found, Some(Buyer::OneOrder(_))) && !(is_sold && has_limit) {
             self.index.remove(hash, position.bits());
             return None;
         }
-        let number = self.account(log, id, (hash, found));
-        let account = &mut self.accounts[number];
+        let number = self.open(log, &buyer);
+        let account = self.account_mut(number);
         if is_sold {
-            account.unlisted_ms = account.unlisted_ms.max(stamp_ms);
+            account.note_unlisted(stamp_ms);
         }
-        if account.first.take_if(|first| *first == position).is_none() {
+        if account.first.get() == Some(position) {
+            account.first = PackedPosition::new(None);
+        } else {
             let [older, newer] = [Link::Older, Link::Newer].map(|link| log.get(position).link(link));
             if let Some(older) = older {
                 log.set_link(older, Link::Newer, newer);
             }
             match newer {
                 Some(newer) => log.set_link(newer, Link::Older, older),
-                None => account.newest = older,
+                None => account.newest = PackedPosition::new(older),
             }
         }
         if !account.is_without_orders() {
             None
-        } else if account.totals.sold == 0 || (!has_limit && account.unlisted_ms <= stamp_ms) {
+        } else if account.totals.sold == 0 || (!has_limit && account.unlisted_ms() <= stamp_ms) {
             self.close(hash, number);
             None
         } else {
-            Some(account.unlisted_ms)
+            Some(account.unlisted_ms())
         }
     }
 
-    /// False, with nothing changed, unless the buyer is known and has no orders.
-    pub fn forget(&mut self, log: &Log, id: &[u8]) -> bool {
-        match self.find(log, id) {
-            (hash, Some(Buyer::Account(number))) if self.accounts[number].is_without_orders() => {
-                self.close(hash, number);
-                true
-            }
-            _ => false,
+    /// Does nothing unless the buyer is known and has no orders.
+    pub fn forget(&mut self, log: &Log, id: &[u8]) {
+        if let Lookup { found: Some(Buyer::Account(number)), spot, .. } = self.find(log, id)
+            && self.account(number).is_some_and(Account::is_without_orders)
+        {
+            self.close(spot.hash, number);
         }
     }
 
     fn close(&mut self, hash: Hashed, number: usize) {
         self.index.remove(hash, Buyer::Account(number).bits());
-        self.spilled_bytes -= self.accounts.remove(number).spilled_bytes();
+        let accounts = self.accounts.get_or_insert_default();
+        accounts.spilled_bytes -= accounts.slab.remove(number).spilled_bytes();
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.index.heap_bytes() + self.accounts.heap_bytes() + self.spilled_bytes
+        let of_accounts =
+            |accounts: &Accounts| size_of::<Accounts>() + accounts.slab.heap_bytes() + accounts.spilled_bytes;
+        self.index.heap_bytes() + self.accounts.as_deref().map_or(0, of_accounts)
     }
 }

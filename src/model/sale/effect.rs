@@ -1,12 +1,22 @@
 //! Every way in which a sale changes, and how each is stored.
 
-use super::{Event, Order, Settings, State};
-use crate::model::payload::Effect;
-use crate::model::wire::{Invalid, Reader, Write, zigzag};
+use super::books::Count;
+use super::event::Event;
+use super::order::{Edit, Mark, Order, Standing, State};
+use super::queue::Seed;
+use super::settings::Settings;
+use crate::codec::payload::{Effect, FIRST_FORMAT};
+use crate::codec::wire::{Invalid, Reader, Write, ensure, zigzag};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SaleEffect<'a> {
+    /// Sets the settings that format 1 has.
     Configure(Box<Settings>),
+    /// Sets the others.
+    ConfigureMore {
+        late_ms: u64,
+        max_queue: u64,
+    },
     Restock {
         id: &'a [u8],
         delta: i64,
@@ -18,6 +28,12 @@ pub enum SaleEffect<'a> {
         delta: i64,
         at_ms: u64,
     },
+    /// A warehouse's count. In a snapshot it follows the orders, which might not fit in `total`.
+    SetStock {
+        total: u64,
+        lost: u64,
+        count: Count,
+    },
     /// Units sold with no order to show for them.
     Sell {
         buyer: Option<&'a [u8]>,
@@ -25,17 +41,33 @@ pub enum SaleEffect<'a> {
         at_ms: u64,
     },
     Place(Order<'a>),
-    /// Settles an order, or gives a held one another deadline.
+    /// Serves or settles an order, gives a held one another deadline, or closes a late window.
     Move {
         id: &'a [u8],
-        state: State,
-        stamp_ms: u64,
+        to: Standing,
     },
+    /// Changes an order's quantity, to one that is not 0.
+    Amend {
+        id: &'a [u8],
+        edit: Edit<'a>,
+        at_ms: u64,
+    },
+    /// Remembers an amendment and leaves the quantity alone.
+    RememberEdit {
+        id: &'a [u8],
+        edit: Edit<'a>,
+    },
+    /// Orders that are queued from here on are entries of a draw.
+    OpenDraw(Seed),
+    /// The draw is made, and takes no more entries.
+    Draw,
     ForgetOrder(&'a [u8]),
     ForgetRestock(&'a [u8]),
+    /// Does nothing unless the buyer is known and has no orders.
     ForgetBuyer(&'a [u8]),
-    Queue(Event<'a>),
-    /// That many of the oldest queued events have reached the stream.
+    /// Adds an event to the backlog.
+    Enqueue(Event<'a>),
+    /// That many of the backlog's oldest events have reached the stream.
     Dequeue(u64),
 }
 
@@ -48,97 +80,189 @@ const MOVE: u8 = 6;
 const FORGET_ORDER: u8 = 7;
 const FORGET_RESTOCK: u8 = 8;
 const FORGET_BUYER: u8 = 9;
-const QUEUE: u8 = 10;
+const ENQUEUE: u8 = 10;
 const DEQUEUE: u8 = 11;
+// Format 2.
+const CONFIGURE_MORE: u8 = 12;
+const SET_STOCK: u8 = 13;
+/// `PLACE`, and then whether the order has its state's mark, the quantity first ordered and the data.
+const PLACE_MORE: u8 = 14;
+/// `MOVE`, with the new state's mark.
+const MOVE_MARKED: u8 = 15;
+const AMEND: u8 = 16;
+const REMEMBER_EDIT: u8 = 17;
+const OPEN_DRAW: u8 = 18;
+const DRAW: u8 = 19;
 
 impl SaleEffect<'_> {
+    #[inline(always)]
     fn code(&self) -> u8 {
         match self {
             Self::Configure(_) => CONFIGURE,
+            Self::ConfigureMore { .. } => CONFIGURE_MORE,
             Self::Restock { .. } => RESTOCK,
             Self::RememberRestock { .. } => REMEMBER_RESTOCK,
+            Self::SetStock { .. } => SET_STOCK,
             Self::Sell { .. } => SELL,
-            Self::Place(_) => PLACE,
-            Self::Move { .. } => MOVE,
+            Self::Place(Order { state, mark: Mark::None, data: None, quantity, ordered, .. })
+                if *state != State::Queued && quantity == ordered =>
+            {
+                PLACE
+            }
+            Self::Place(_) => PLACE_MORE,
+            Self::Move { to: Standing { mark: Mark::None, .. }, .. } => MOVE,
+            Self::Move { .. } => MOVE_MARKED,
+            Self::Amend { .. } => AMEND,
+            Self::RememberEdit { .. } => REMEMBER_EDIT,
+            Self::OpenDraw(_) => OPEN_DRAW,
+            Self::Draw => DRAW,
             Self::ForgetOrder(_) => FORGET_ORDER,
             Self::ForgetRestock(_) => FORGET_RESTOCK,
             Self::ForgetBuyer(_) => FORGET_BUYER,
-            Self::Queue(_) => QUEUE,
+            Self::Enqueue(_) => ENQUEUE,
             Self::Dequeue(_) => DEQUEUE,
         }
     }
-}
 
-impl<'a> Effect<'a> for SaleEffect<'a> {
-    fn write(&self, out: &mut Vec<u8>) {
-        out.push(self.code());
+    fn write_fields(&self, out: &mut Vec<u8>) {
         match self {
             Self::Configure(settings) => settings.write(out),
+            Self::ConfigureMore { late_ms, max_queue } => {
+                out.number(*late_ms);
+                out.number(*max_queue);
+            }
             Self::Restock { id, delta, at_ms } | Self::RememberRestock { id, delta, at_ms } => {
                 out.bytes(id);
                 out.number(zigzag(*delta));
                 out.number(*at_ms);
+            }
+            Self::SetStock { total, lost, count } => {
+                [*total, *lost, count.version, count.total].into_iter().for_each(|units| out.number(units));
             }
             Self::Sell { buyer, quantity, at_ms } => {
                 out.bytes(buyer.unwrap_or_default());
                 out.number(*quantity);
                 out.number(*at_ms);
             }
-            Self::Place(order) => {
-                out.bytes(order.id);
-                out.push(order.state as u8);
-                out.bytes(order.buyer.unwrap_or_default());
-                out.number(order.quantity);
-                out.number(order.created_ms);
-                out.number(zigzag(order.stamp_ms as i64 - order.created_ms as i64));
-            }
-            Self::Move { id, state, stamp_ms } => {
+            Self::Place(order) => write_order(order, self.code() == PLACE_MORE, out),
+            Self::Move { id, to } => {
                 out.bytes(id);
-                out.push(*state as u8);
-                out.number(*stamp_ms);
+                out.push(to.state as u8);
+                out.number(to.stamp_ms);
             }
+            Self::Amend { id, edit, at_ms } => {
+                out.bytes(id);
+                edit.write(out);
+                out.number(*at_ms);
+            }
+            Self::RememberEdit { id, edit } => {
+                out.bytes(id);
+                edit.write(out);
+            }
+            Self::OpenDraw(seed) => out.extend_from_slice(seed),
+            Self::Draw => {}
             Self::ForgetOrder(id) | Self::ForgetRestock(id) | Self::ForgetBuyer(id) => out.bytes(id),
-            Self::Queue(event) => event.write(out),
+            Self::Enqueue(event) => event.write(out),
             Self::Dequeue(count) => out.number(*count),
+        }
+    }
+}
+
+impl<'a> Effect<'a> for SaleEffect<'a> {
+    #[inline(always)]
+    fn write(&self, out: &mut Vec<u8>) {
+        let code = self.code();
+        out.push(code);
+        // Purchases skip the choice among all the others.
+        if let Self::Place(order) = self {
+            write_order(order, code == PLACE_MORE, out)
+        } else {
+            self.write_fields(out)
         }
     }
 
     fn read(input: &mut Reader<'a>) -> Result<Self, Invalid> {
         Ok(match input.byte()? {
             CONFIGURE => Self::Configure(Settings::read(input)?.into()),
+            CONFIGURE_MORE => {
+                Self::ConfigureMore { late_ms: input.duration_ms()?, max_queue: input.units()? }
+            }
             RESTOCK => Self::Restock { id: input.id()?, delta: input.delta()?, at_ms: input.time_ms()? },
             REMEMBER_RESTOCK => {
                 Self::RememberRestock { id: input.id()?, delta: input.delta()?, at_ms: input.time_ms()? }
             }
+            SET_STOCK => Self::SetStock {
+                total: input.units()?,
+                lost: input.units()?,
+                count: Count { version: input.units()?, total: input.units()? },
+            },
             SELL => {
                 Self::Sell { buyer: input.optional_id()?, quantity: input.units()?, at_ms: input.time_ms()? }
             }
-            PLACE => {
-                let (id, state, buyer) = (input.id()?, input.one_of(&State::ALL)?, input.optional_id()?);
-                let (quantity, created_ms) = (input.units()?, input.time_ms()?);
-                Self::Place(Order {
-                    id,
-                    state,
-                    buyer,
-                    quantity,
-                    created_ms,
-                    stamp_ms: input.time_ms_from(created_ms)?,
-                })
+            code @ (PLACE | PLACE_MORE) => Self::Place(read_order(input, code == PLACE_MORE)?),
+            code @ (MOVE | MOVE_MARKED) => {
+                let (id, state) = (input.id()?, input.one_of(&State::ALL)?);
+                let mark = mark_of(state, code == MOVE_MARKED)?;
+                Self::Move { id, to: Standing { state, mark, stamp_ms: input.time_ms()? } }
             }
-            MOVE => {
-                Self::Move { id: input.id()?, state: input.one_of(&State::ALL)?, stamp_ms: input.time_ms()? }
-            }
+            AMEND => Self::Amend { id: input.id()?, edit: Edit::read(input)?, at_ms: input.time_ms()? },
+            REMEMBER_EDIT => Self::RememberEdit { id: input.id()?, edit: Edit::read(input)? },
+            OPEN_DRAW => Self::OpenDraw(input.array()?),
+            DRAW => Self::Draw,
             FORGET_ORDER => Self::ForgetOrder(input.id()?),
             FORGET_RESTOCK => Self::ForgetRestock(input.id()?),
             FORGET_BUYER => Self::ForgetBuyer(input.id()?),
-            QUEUE => Self::Queue(Event::read(input)?),
+            ENQUEUE => Self::Enqueue(Event::read(input)?),
             DEQUEUE => Self::Dequeue(input.number()?),
             _ => return Err(Invalid("an effect is unknown")),
         })
+    }
+
+    #[inline(always)]
+    fn format(&self) -> u8 {
+        match self {
+            Self::Enqueue(event) if !event.fits_first_format() => 2,
+            _ if self.code() >= CONFIGURE_MORE => 2,
+            _ => FIRST_FORMAT,
+        }
     }
 
     /// Buyers' accounts are listed as they lie in memory.
     fn has_fixed_place(&self) -> bool {
         !matches!(self, Self::Sell { .. })
     }
+}
+
+#[inline]
+fn write_order(order: &Order, has_more: bool, out: &mut Vec<u8>) {
+    out.bytes(order.id);
+    out.push(order.state as u8);
+    out.bytes(order.buyer.unwrap_or_default());
+    out.number(order.quantity);
+    out.number(order.created_ms);
+    out.number(zigzag(order.stamp_ms as i64 - order.created_ms as i64));
+    if has_more {
+        out.push((order.mark != Mark::None).into());
+        out.number(order.ordered);
+        out.bytes(order.data.unwrap_or_default());
+    }
+}
+
+#[inline]
+fn read_order<'a>(input: &mut Reader<'a>, has_more: bool) -> Result<Order<'a>, Invalid> {
+    let (id, state, buyer) = (input.id()?, input.one_of(&State::ALL)?, input.optional_id()?);
+    let (quantity, created_ms) = (input.units()?, input.time_ms()?);
+    let standing = Standing::new(state, input.time_ms_from(created_ms)?);
+    let mut order = Order { buyer, ..Order::new(id, quantity, standing, created_ms) };
+    if has_more {
+        order.mark = mark_of(state, input.flag()?)?;
+        order.ordered = input.units()?;
+        order.data = input.optional_data()?;
+    }
+    Ok(order)
+}
+
+fn mark_of(state: State, is_marked: bool) -> Result<Mark, Invalid> {
+    let mark = if is_marked { state.possible_mark() } else { Mark::None };
+    ensure(is_marked == (mark != Mark::None), "an order's state cannot have a mark").map(|()| mark)
 }

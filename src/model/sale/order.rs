@@ -1,6 +1,7 @@
-//! An order and its states.
+//! An order, its states and its edits.
 
-use crate::model::Status;
+use crate::codec::wire::{Invalid, Reader, Write, ensure, zigzag};
+use crate::model::status::Status;
 
 /// The discriminants are part of the stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,10 +11,12 @@ pub enum State {
     Cancelled,
     Expired,
     Refunded,
+    Queued,
 }
 
 impl State {
-    pub const ALL: [Self; 5] = [Self::Held, Self::Sold, Self::Cancelled, Self::Expired, Self::Refunded];
+    pub const ALL: [Self; 6] =
+        [Self::Held, Self::Sold, Self::Cancelled, Self::Expired, Self::Refunded, Self::Queued];
 
     pub fn word(self) -> &'static str {
         match self {
@@ -22,21 +25,73 @@ impl State {
             Self::Cancelled => "cancelled",
             Self::Expired => "expired",
             Self::Refunded => "refunded",
+            Self::Queued => "queued",
         }
     }
 
-    /// The status that tells how the order ended, if it gave its units back.
-    pub fn ending(self) -> Option<Status> {
+    /// Whether units have left the stock for an order in this state.
+    pub(super) fn has_units(self) -> bool {
+        matches!(self, Self::Held | Self::Sold)
+    }
+
+    /// Whether the order is still waiting for something, so that it cannot be forgotten.
+    pub(super) fn is_pending(self) -> bool {
+        matches!(self, Self::Held | Self::Queued)
+    }
+
+    /// The status that reports this state, for an order that has no units.
+    pub(super) fn refusal(self) -> Option<Status> {
         match self {
             Self::Held | Self::Sold => None,
             Self::Cancelled => Some(Status::Cancelled),
             Self::Expired => Some(Status::Expired),
             Self::Refunded => Some(Status::Refunded),
+            Self::Queued => Some(Status::Queued),
         }
     }
 
-    pub fn may_become(self, next: Self) -> bool {
-        matches!((self, next), (Self::Held, _) | (Self::Sold, Self::Refunded))
+    pub(super) fn possible_mark(self) -> Mark {
+        match self {
+            Self::Expired => Mark::LateWindow,
+            Self::Cancelled | Self::Refunded => Mark::NoRestock,
+            _ => Mark::None,
+        }
+    }
+}
+
+/// What is special about the way that an order ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    None,
+    /// It has expired, but can still be confirmed.
+    LateWindow,
+    /// Its units did not go back on sale.
+    NoRestock,
+}
+
+/// The part of an order that settling changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Standing {
+    pub state: State,
+    pub mark: Mark,
+    /// A hold's deadline, the length of the hold that a queued order is to get, or the end of a late
+    /// window. Otherwise the time of the last change.
+    pub stamp_ms: u64,
+}
+
+impl Standing {
+    pub(super) fn new(state: State, stamp_ms: u64) -> Self {
+        Self { state, mark: Mark::None, stamp_ms }
+    }
+
+    /// Of an order that gets its units now. With no hold, it is sold.
+    pub(super) fn served(hold_ms: u64, now_ms: u64) -> Self {
+        Self::new(if hold_ms == 0 { State::Sold } else { State::Held }, now_ms + hold_ms)
+    }
+
+    /// Of an order that is cancelled or refunded now.
+    pub(super) fn ended(state: State, no_restock: bool, now_ms: u64) -> Self {
+        Self { state, mark: if no_restock { Mark::NoRestock } else { Mark::None }, stamp_ms: now_ms }
     }
 }
 
@@ -44,20 +99,57 @@ impl State {
 pub struct Order<'a> {
     pub id: &'a [u8],
     pub state: State,
+    pub mark: Mark,
     pub buyer: Option<&'a [u8]>,
     /// 0 only for an order that was cancelled before it arrived.
     pub quantity: u64,
+    /// The quantity before any amendment.
+    pub ordered: u64,
     pub created_ms: u64,
-    /// The deadline while the order is held, and otherwise the time of its last change.
+    /// As in `Standing`.
     pub stamp_ms: u64,
+    pub data: Option<&'a [u8]>,
 }
 
-impl Order<'_> {
+impl<'a> Order<'a> {
+    /// An order with no buyer and no data.
+    pub(super) fn new(id: &'a [u8], quantity: u64, standing: Standing, created_ms: u64) -> Self {
+        let Standing { state, mark, stamp_ms } = standing;
+        Self { id, state, mark, buyer: None, quantity, ordered: quantity, created_ms, stamp_ms, data: None }
+    }
+
+    pub(super) fn standing(&self) -> Standing {
+        Standing { state: self.state, mark: self.mark, stamp_ms: self.stamp_ms }
+    }
+
     pub fn deadline_ms(&self) -> Option<u64> {
         (self.state == State::Held).then_some(self.stamp_ms)
     }
 
-    pub fn is_overdue(&self, now_ms: u64) -> bool {
-        self.deadline_ms().is_some_and(|deadline_ms| deadline_ms <= now_ms)
+    /// Until when it can be confirmed, though it has expired.
+    pub fn late_ms(&self) -> Option<u64> {
+        (self.mark == Mark::LateWindow).then_some(self.stamp_ms)
+    }
+}
+
+/// One amendment of one order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edit<'a> {
+    pub id: &'a [u8],
+    pub delta: i64,
+    pub no_restock: bool,
+}
+
+impl<'a> Edit<'a> {
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        out.bytes(self.id);
+        out.number(zigzag(self.delta));
+        out.push(self.no_restock.into());
+    }
+
+    pub(super) fn read(input: &mut Reader<'a>) -> Result<Self, Invalid> {
+        let edit = Self { id: input.id()?, delta: input.delta()?, no_restock: input.flag()? };
+        let makes_sense = edit.delta < 0 || (edit.delta > 0 && !edit.no_restock);
+        ensure(makes_sense, "an amendment is out of range").map(|()| edit)
     }
 }

@@ -1,112 +1,102 @@
-//! Finding what `RETAIN` lets a sale forget.
-//!
-//! A pass walks the log from its oldest record, and then the accounts, a batch at a time. Its progress
-//! is no part of the sale's state: only the primary sweeps, and it replicates what it forgot.
+//! Forgetting what has been unchanged for as long as `RETAIN` says.
 
-use super::{Sale, SaleEffect};
-use crate::model::limits::NEVER;
-use crate::model::payload::Effect;
+use smallvec::SmallVec;
 
-const SWEEP_BATCH: usize = 512;
+use super::changes::Notice;
+use super::effect::SaleEffect;
+use super::order::State;
+use super::pace::STEP;
+use super::state::Sale;
+use super::store::page::Located;
+use super::store::position::Position;
+use super::sweep::Place;
+use super::writer::SaleWriter;
+use crate::codec::limits::NEVER;
 
-#[derive(Clone)]
-pub(super) struct Sweep {
-    /// No later than the last change of anything that the next pass may forget.
-    oldest_ms: u64,
-    /// Passes are spaced out, because each walks again over whatever it had to keep.
-    rest_until_ms: u64,
-    place: Option<Place>,
-}
-
-#[derive(Clone, Copy)]
-enum Place {
-    Log(u64),
-    Accounts(usize),
-}
-
-impl Default for Sweep {
-    fn default() -> Self {
-        Self { oldest_ms: NEVER, rest_until_ms: 0, place: None }
-    }
-}
-
-impl Sweep {
-    /// Something that may be forgotten changed at this time.
-    pub fn note(&mut self, changed_ms: u64) {
-        self.oldest_ms = self.oldest_ms.min(changed_ms);
-    }
-
-    /// Starts afresh, under new settings.
-    pub fn reconsider(&mut self) {
-        *self = Self { oldest_ms: 0, ..Self::default() };
-    }
-
-    pub fn due_ms(&self, retain_ms: u64) -> u64 {
-        match self.place {
-            _ if retain_ms == 0 => NEVER,
-            Some(_) => 0,
-            None => self.oldest_ms.saturating_add(retain_ms).max(self.rest_until_ms),
-        }
-    }
-}
+/// Passing over something that stays costs about this many times less than forgetting it.
+const LOOKS_FOR_EACH: usize = 8;
 
 impl Sale {
-    /// The next batch of things to forget, encoded because their ids belong to the sale.
-    pub fn sweep(&mut self, now_ms: u64) -> Vec<u8> {
-        let (mut effects, retain_ms) = (Vec::new(), self.settings.retain_ms);
-        if self.sweep.due_ms(retain_ms) > now_ms {
-            return effects;
+    #[inline]
+    pub(super) fn sweep_due_ms(&self, now_ms: u64) -> u64 {
+        self.sweep.as_ref().map_or(NEVER, |sweep| sweep.due_ms(self.settings.retain_ms, now_ms))
+    }
+}
+
+impl SaleWriter<'_> {
+    /// If a pass is due, takes it on until `most` things are forgotten. Tells how much work that was,
+    /// counted in things forgotten.
+    pub(super) fn forget_some(&mut self, most: usize) -> usize {
+        let is_due = self.sale.sweep_due_ms(self.now_ms) <= self.now_ms;
+        let Some(sweep) = self.sale.sweep.as_mut().filter(|_| is_due) else { return 0 };
+        if sweep.place.is_none() {
+            sweep.oldest_ms = NEVER;
         }
-        if self.sweep.place.is_none() {
-            self.sweep.oldest_ms = NEVER;
+        let mut place = sweep.place.or(Some(Place::Log(0)));
+        let mut looks_left = most * LOOKS_FOR_EACH;
+        if let Some(Place::Log(cursor)) = place {
+            place = self.sweep_log(cursor, &mut looks_left);
         }
-        self.sweep.place = match self.sweep.place.unwrap_or(Place::Log(0)) {
-            Place::Log(cursor) => self.sweep_log(cursor, now_ms, &mut effects),
-            Place::Accounts(start) => self.sweep_accounts(start, now_ms, &mut effects),
-        };
-        self.sweep.rest_until_ms = now_ms + (retain_ms / 8).clamp(50, 60_000);
-        effects
+        if let Some(Place::Accounts(start)) = place {
+            place = self.sweep_accounts(start, &mut looks_left);
+        }
+        let sweep = self.sale.sweep.get_or_insert_default();
+        (sweep.place, sweep.ended_ms) = (place, self.now_ms);
+        most - looks_left / LOOKS_FOR_EACH
     }
 
-    fn sweep_log(&mut self, cursor: u64, now_ms: u64, effects: &mut Vec<u8>) -> Option<Place> {
-        let retain_ms = self.settings.retain_ms;
-        for (seen, (at, record)) in self.log.records_from(cursor).enumerate() {
-            if seen == SWEEP_BATCH {
-                return Some(Place::Log(at));
-            }
-            // What follows a young record is young too. One from the future, after a clock step, tells nothing.
-            let created_ms = record.created_ms();
-            if (created_ms..created_ms + retain_ms).contains(&now_ms) {
-                self.sweep.note(created_ms);
+    fn sweep_log(&mut self, cursor: u64, looks_left: &mut usize) -> Option<Place> {
+        let (now_ms, retain_ms) = (self.now_ms, self.sale.settings.retain_ms);
+        let (mut old, mut oldest_kept_ms) = (SmallVec::<[Position; 2 * STEP]>::new(), NEVER);
+        // A limit needs its buyers' totals for good.
+        let mut next = (self.sale.settings.limit == 0).then_some(Place::Accounts(0));
+        for Located { cursor, position, record } in self.sale.log.resume(cursor) {
+            if *looks_left == 0 {
+                next = Some(Place::Log(cursor));
                 break;
             }
-            if record.is_removed() || record.deadline_ms().is_some() {
+            *looks_left -= 1;
+            // What follows a young record is young too. One from the future, after a clock step, tells nothing.
+            let created_ms = record.created_ms();
+            if !record.is_removed() && (created_ms..created_ms + retain_ms).contains(&now_ms) {
+                oldest_kept_ms = oldest_kept_ms.min(created_ms);
+                break;
+            }
+            if record.is_removed() || record.state().is_some_and(State::is_pending) {
                 continue;
             }
-            match record.state() {
-                _ if now_ms < record.stamp_ms() + retain_ms => self.sweep.note(record.stamp_ms()),
-                Some(_) => SaleEffect::ForgetOrder(record.id()).write(effects),
-                None => SaleEffect::ForgetRestock(record.id()).write(effects),
+            if now_ms < record.stamp_ms() + retain_ms {
+                oldest_kept_ms = oldest_kept_ms.min(record.stamp_ms());
+            } else {
+                old.push(position);
+                *looks_left = looks_left.saturating_sub(LOOKS_FOR_EACH - 1);
             }
         }
-        // A limit needs its buyers' totals for good.
-        (self.settings.limit == 0).then_some(Place::Accounts(0))
+        self.sale.note_change(oldest_kept_ms);
+        old.into_iter().for_each(|position| self.forget(position));
+        next
     }
 
-    fn sweep_accounts(&mut self, start: usize, now_ms: u64, effects: &mut Vec<u8>) -> Option<Place> {
-        for (seen, (number, account)) in self.buyers.accounts_from(start).enumerate() {
-            if seen == SWEEP_BATCH {
-                return Some(Place::Accounts(number));
+    fn sweep_accounts(&mut self, start: usize, looks_left: &mut usize) -> Option<Place> {
+        let (mut old, mut oldest_kept_ms, mut next) = (Vec::new(), NEVER, None);
+        for (number, account) in self.sale.buyers.accounts_from(start) {
+            if *looks_left == 0 {
+                next = Some(Place::Accounts(number));
+                break;
             }
+            *looks_left -= 1;
             if !account.is_without_orders() {
                 continue;
             }
-            if now_ms < account.unlisted_ms + self.settings.retain_ms {
-                self.sweep.note(account.unlisted_ms);
+            if self.now_ms < account.unlisted_ms() + self.sale.settings.retain_ms {
+                oldest_kept_ms = oldest_kept_ms.min(account.unlisted_ms());
             } else {
-                SaleEffect::ForgetBuyer(&account.id).write(effects);
+                old.push(account.id.clone());
+                *looks_left = looks_left.saturating_sub(LOOKS_FOR_EACH - 1);
             }
         }
-        None
+        self.sale.note_change(oldest_kept_ms);
+        old.iter().for_each(|id| self.commit(&SaleEffect::ForgetBuyer(id), Notice::Forget));
+        next
     }
 }

@@ -1,7 +1,8 @@
 //! What `CREATE` and `ALTER` set. A number that is 0, and an empty stream, are not set.
 
-use crate::model::wire::{Invalid, Reader, Write, ensure};
-use crate::model::{Mistake, Status};
+use crate::codec::wire::{Invalid, Reader, Write, ensure};
+use crate::model::error::RequestError;
+use crate::model::status::Status;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
@@ -12,6 +13,8 @@ pub struct Settings {
     pub retain_ms: u64,
     pub paused: bool,
     pub stream: Box<[u8]>,
+    pub late_ms: u64,
+    pub max_queue: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,10 +26,13 @@ pub struct SettingsChange<'a> {
     pub retain_ms: Option<u64>,
     pub paused: Option<bool>,
     pub stream: Option<&'a [u8]>,
+    pub late_ms: Option<u64>,
+    pub max_queue: Option<u64>,
+    pub draw: bool,
 }
 
 impl Settings {
-    pub fn changed(&self, change: &SettingsChange) -> Result<Self, Mistake> {
+    pub fn changed(&self, change: &SettingsChange) -> Result<Self, RequestError> {
         let settings = Self {
             limit: change.limit.unwrap_or(self.limit),
             start_ms: change.start_ms.unwrap_or(self.start_ms),
@@ -35,8 +41,10 @@ impl Settings {
             retain_ms: change.retain_ms.unwrap_or(self.retain_ms),
             paused: change.paused.unwrap_or(self.paused),
             stream: change.stream.unwrap_or(&self.stream).into(),
+            late_ms: change.late_ms.unwrap_or(self.late_ms),
+            max_queue: change.max_queue.unwrap_or(self.max_queue),
         };
-        if settings.has_valid_window() { Ok(settings) } else { Err(Mistake::EndNotAfterStart) }
+        if settings.has_valid_window() { Ok(settings) } else { Err(RequestError::EndNotAfterStart) }
     }
 
     fn has_valid_window(&self) -> bool {
@@ -48,16 +56,32 @@ impl Settings {
     }
 
     /// Why nothing can be bought now, if so.
+    #[inline]
     pub fn closure(&self, now_ms: u64) -> Option<Status> {
         if now_ms < self.start_ms {
             Some(Status::NotStarted)
-        } else if self.end_ms != 0 && now_ms >= self.end_ms {
+        } else if self.has_ended(now_ms) {
             Some(Status::Ended)
         } else {
             self.paused.then_some(Status::Paused)
         }
     }
 
+    #[inline]
+    pub(super) fn has_ended(&self, now_ms: u64) -> bool {
+        self.end_ms != 0 && now_ms >= self.end_ms
+    }
+
+    pub fn state_word(&self, now_ms: u64) -> &'static str {
+        match self.closure(now_ms) {
+            None => "open",
+            Some(Status::NotStarted) => "notstarted",
+            Some(Status::Ended) => "ended",
+            Some(_) => "paused",
+        }
+    }
+
+    /// Writes the settings that format 1 has. The others have an effect of their own.
     pub(super) fn write(&self, out: &mut Vec<u8>) {
         for number in
             [self.limit, self.start_ms, self.end_ms, self.hold_ms, self.retain_ms, self.paused.into()]
@@ -76,6 +100,7 @@ impl Settings {
             retain_ms: input.duration_ms()?,
             paused: input.flag()?,
             stream: input.bytes()?.into(),
+            ..Self::default()
         };
         ensure(settings.has_valid_window(), "a sale ends before it starts").map(|()| settings)
     }

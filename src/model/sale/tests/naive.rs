@@ -2,8 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::sale::{Purchase, Settings, Settlement, State, Totals};
-use crate::model::{Mistake, Status};
+use sha2::{Digest, Sha256};
+
+use super::shop::SEED;
+use crate::model::error::RequestError;
+use crate::model::sale::State::*;
+use crate::model::sale::{Outcome, Purchase, Settings, SettingsChange, Settlement, State, Totals};
+use crate::model::status::Status;
 
 #[derive(Clone, Debug)]
 pub struct NaiveOrder {
@@ -11,102 +16,259 @@ pub struct NaiveOrder {
     pub state: State,
     pub buyer: Option<Vec<u8>>,
     pub quantity: u64,
+    pub ordered: u64,
+    pub data: Option<Vec<u8>>,
     pub created_ms: u64,
-    pub stamp_ms: u64,
+    pub deadline_ms: Option<u64>,
+    pub late_ms: Option<u64>,
+    changed_ms: u64,
+    hold_ms: u64,
+    ended_without_restock: bool,
+    amendments: BTreeMap<Vec<u8>, (i64, bool)>,
 }
 
 /// Units sold without an order that is still stored, and when they last grew.
 #[derive(Clone, Copy, Default)]
-pub struct Unlisted {
-    pub units: u64,
-    pub at_ms: u64,
+struct Unlisted {
+    units: u64,
+    at_ms: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Naive {
+    pub now_ms: u64,
     pub settings: Settings,
-    pub stock: u64,
-    pub available: u64,
+    total: u64,
+    pub sold: u64,
+    pub lost: u64,
+    /// The last `SETSTOCK`: its version and its total.
+    pub count: Option<(u64, u64)>,
     pub orders: Vec<NaiveOrder>,
     pub restocks: BTreeMap<Vec<u8>, (i64, u64)>,
-    pub unlisted: BTreeMap<Vec<u8>, Unlisted>,
+    unlisted: BTreeMap<Vec<u8>, Unlisted>,
+    /// The ids of the queued orders. A draw's entries are at its end, unsorted until the draw.
+    pub queue: Vec<Vec<u8>>,
+    pub has_draw: bool,
+    /// While the draw is to come.
+    pub entries: Option<Vec<Vec<u8>>>,
+    /// Why nothing may be bought, if so.
+    pub bar: Option<RequestError>,
+}
+
+fn refusal(state: State) -> Option<Status> {
+    let refusals = [Status::Cancelled, Status::Expired, Status::Refunded, Status::Queued];
+    refusals.into_iter().find(|status| status.word().eq_ignore_ascii_case(state.word()))
 }
 
 impl Naive {
-    pub fn orders_of(&self, buyer: &[u8]) -> Vec<&NaiveOrder> {
+    pub fn new(total: u64, now_ms: u64) -> Self {
+        Self { total, now_ms, ..Self::default() }
+    }
+
+    fn find(&self, id: &[u8]) -> Option<usize> {
+        self.orders.iter().position(|order| order.id == id)
+    }
+
+    pub fn units_in(&self, state: State) -> u64 {
+        self.orders.iter().filter(|order| order.state == state).map(|order| order.quantity).sum()
+    }
+
+    pub fn available(&self) -> u64 {
+        self.total.saturating_sub(self.units_in(Held) + self.sold + self.lost)
+    }
+
+    pub fn shortfall(&self) -> u64 {
+        (self.units_in(Held) + self.sold + self.lost).saturating_sub(self.total)
+    }
+
+    fn orders_of(&self, buyer: &[u8]) -> Vec<&NaiveOrder> {
         self.orders.iter().filter(|order| order.buyer.as_deref() == Some(buyer)).collect()
     }
 
     pub fn totals_of(&self, buyer: &[u8]) -> Option<Totals> {
         let (orders, unlisted) = (self.orders_of(buyer), self.unlisted.get(buyer));
-        let sum = |state| {
-            orders.iter().filter(|order| order.state == state).map(|order| order.quantity).sum::<u64>()
+        let sum =
+            |state| orders.iter().filter(|order| order.state == state).map(|order| order.quantity).sum();
+        let sold = sum(Sold) + unlisted.map_or(0, |unlisted| unlisted.units);
+        (!orders.is_empty() || unlisted.is_some()).then(|| Totals {
+            held: sum(Held),
+            sold,
+            queued: sum(Queued),
+        })
+    }
+
+    fn closure(&self) -> Option<Status> {
+        match self.settings {
+            Settings { start_ms, .. } if self.now_ms < start_ms => Some(Status::NotStarted),
+            Settings { end_ms, .. } if end_ms > 0 && self.now_ms >= end_ms => Some(Status::Ended),
+            Settings { paused, .. } => paused.then_some(Status::Paused),
+        }
+    }
+
+    fn next(&self) -> Option<usize> {
+        let most = (self.available() + self.units_in(Held)).saturating_sub(self.shortfall());
+        self.queue.iter().map(|id| self.find(id).unwrap()).find(|&at| self.orders[at].quantity <= most)
+    }
+
+    pub fn servable(&self) -> Option<usize> {
+        self.next().filter(|&at| self.closure().is_none() && self.orders[at].quantity <= self.available())
+    }
+
+    pub fn free_units(&self) -> u64 {
+        self.available().saturating_sub(if self.next().is_some() { self.units_in(Queued) } else { 0 })
+    }
+
+    fn set_state(&mut self, at: usize, state: State, no_restock: bool) {
+        let order = &mut self.orders[at];
+        self.queue.retain(|id| *id != order.id);
+        self.entries.iter_mut().for_each(|entries| entries.retain(|id| *id != order.id));
+        self.sold -= if order.state == Sold { order.quantity } else { 0 };
+        self.sold += if state == Sold { order.quantity } else { 0 };
+        self.lost += if no_restock && order.state != Queued { order.quantity } else { 0 };
+        (order.state, order.changed_ms, order.ended_without_restock) = (state, self.now_ms, no_restock);
+        (order.deadline_ms, order.late_ms) = ((state == Held).then_some(self.now_ms + order.hold_ms), None);
+    }
+
+    fn give_units(&mut self, at: usize) {
+        self.set_state(at, if self.orders[at].hold_ms > 0 { Held } else { Sold }, false);
+    }
+
+    fn draw(&mut self) {
+        let Some(mut entries) = self.entries.take_if(|_| self.now_ms >= self.settings.start_ms) else {
+            return;
         };
-        let sold = sum(State::Sold) + unlisted.map_or(0, |unlisted| unlisted.units);
-        (!orders.is_empty() || unlisted.is_some()).then(|| Totals { held: sum(State::Held), sold })
+        entries.sort_by_key(|id| {
+            let buyer = self.orders[self.find(id).unwrap()].buyer.as_ref().unwrap();
+            Sha256::digest([&SEED[..], buyer].concat())[..8].to_vec()
+        });
+        self.queue.retain(|id| !entries.contains(id));
+        self.queue.extend(entries);
     }
 
-    pub fn expire(&mut self, only: Option<&[u8]>, now_ms: u64) {
-        for order in self.orders.iter_mut().filter(|order| only.is_none_or(|id| id == order.id)) {
-            if order.state == State::Held && order.stamp_ms <= now_ms {
-                (order.state, order.stamp_ms) = (State::Expired, now_ms);
-                self.available += order.quantity;
+    fn serve(&mut self) {
+        self.draw();
+        while let Some(at) = self.servable() {
+            self.give_units(at);
+        }
+    }
+
+    fn expire(&mut self, is_meant: impl Fn(&NaiveOrder) -> bool) {
+        for at in 0..self.orders.len() {
+            let deadline_ms = self.orders[at].deadline_ms.filter(|&deadline_ms| deadline_ms <= self.now_ms);
+            if let Some(deadline_ms) = deadline_ms.filter(|_| is_meant(&self.orders[at])) {
+                self.set_state(at, Expired, false);
+                self.orders[at].late_ms =
+                    Some(deadline_ms + self.settings.late_ms).filter(|&ms| ms > self.now_ms);
             }
         }
     }
 
-    fn status(&self, purchase: &Purchase, now_ms: u64) -> Status {
-        let Settings { limit, start_ms, end_ms, paused, .. } = self.settings;
-        let has = purchase
-            .buyer
-            .and_then(|buyer| self.totals_of(buyer))
-            .map_or(0, |totals| totals.held + totals.sold);
-        match self.orders.iter().find(|order| purchase.order == Some(&order.id)) {
-            Some(NaiveOrder { state: State::Cancelled, .. }) => Status::Cancelled,
-            Some(NaiveOrder { state: State::Expired, .. }) => Status::Expired,
-            Some(NaiveOrder { state: State::Refunded, .. }) => Status::Refunded,
-            Some(order) if order.buyer.as_deref() != purchase.buyer => Status::Conflict,
-            Some(order) if order.quantity != purchase.quantity => Status::Conflict,
-            Some(_) => Status::Repeat,
-            None if !purchase.holds_lock => Status::NotOwner,
-            None if now_ms < start_ms => Status::NotStarted,
-            None if end_ms > 0 && now_ms >= end_ms => Status::Ended,
-            None if paused => Status::Paused,
-            None if limit > 0 && has + purchase.quantity > limit => Status::Limit,
-            None if purchase.quantity > self.available => Status::SoldOut,
-            None => Status::Ok,
+    pub fn do_due_work(&mut self) {
+        self.draw();
+        self.expire(|_| true);
+        self.serve();
+        while let (Some(Status::Ended), Some(id)) = (self.closure(), self.queue.first()) {
+            let at = self.find(id).unwrap();
+            if !self.settings.paused && self.orders[at].quantity <= self.available() {
+                self.give_units(at);
+            } else {
+                self.set_state(at, Expired, false);
+            }
         }
     }
 
-    pub fn buy(&mut self, purchase: &Purchase, now_ms: u64) -> Result<Status, Mistake> {
+    /// Whether `buyer`, or else an order that has `own` units, can have `quantity` more.
+    fn ask(&mut self, buyer: Option<&[u8]>, own: u64, quantity: u64) -> Status {
+        let is_over_limit = |sale: &Self| {
+            let totals = buyer.map(|buyer| sale.totals_of(buyer).unwrap_or_default());
+            let has = totals.map_or(own, |totals| totals.held + totals.sold + totals.queued);
+            sale.settings.limit > 0 && has + quantity > sale.settings.limit
+        };
+        self.serve();
+        if is_over_limit(self) {
+            self.expire(|order| buyer.is_some() && order.buyer.as_deref() == buyer);
+            self.serve();
+        }
+        if is_over_limit(self) {
+            return Status::Limit;
+        }
+        if quantity > self.free_units() {
+            self.expire(|_| true);
+            self.serve();
+        }
+        if quantity > self.free_units() { Status::SoldOut } else { Status::Ok }
+    }
+
+    /// Gives the length of the hold.
+    fn check(&self, purchase: &Purchase) -> Result<u64, RequestError> {
         let hold_ms = purchase.hold_ms.unwrap_or(self.settings.hold_ms);
-        if self.settings.limit > 0 && purchase.buyer.is_none() {
-            return Err(Mistake::BuyerMissing);
+        match purchase.order {
+            None if purchase.hold_ms > Some(0) => Err(RequestError::OrderMissing),
+            None if purchase.may_queue => Err(RequestError::QueueWithoutOrder),
+            _ if self.settings.limit > 0 && purchase.buyer.is_none() => Err(RequestError::BuyerMissing),
+            None if hold_ms > 0 => Err(RequestError::OrderMissing),
+            _ => Ok(hold_ms),
         }
-        if hold_ms > 0 && purchase.order.is_none() {
-            return Err(Mistake::OrderMissing);
+    }
+
+    fn status_of(&mut self, purchase: &Purchase) -> Status {
+        self.serve();
+        self.expire(|order| purchase.order == Some(&order.id));
+        if let Some(order) = purchase.order.and_then(|id| self.find(id)).map(|at| &self.orders[at]) {
+            return match order.state {
+                Cancelled | Expired | Refunded => refusal(order.state).unwrap(),
+                _ if order.buyer.as_deref() != purchase.buyer => Status::Conflict,
+                _ if order.ordered != purchase.quantity => Status::Conflict,
+                Queued => Status::Queued,
+                _ => Status::Repeat,
+            };
         }
-        purchase.order.inspect(|id| self.expire(Some(id), now_ms));
-        if matches!(self.status(purchase, now_ms), Status::Limit | Status::SoldOut) {
-            self.expire(None, now_ms);
+        let is_entry = purchase.may_queue && self.entries.is_some();
+        match self.closure() {
+            _ if !purchase.holds_lock => return Status::NotOwner,
+            _ if is_entry && self.settings.paused => return Status::Paused,
+            Some(closure) if !is_entry => return closure,
+            _ => {}
         }
-        let status = self.status(purchase, now_ms);
-        if status == Status::Ok {
-            self.available -= purchase.quantity;
-            match (purchase.order, purchase.buyer) {
-                (Some(id), buyer) => self.orders.push(NaiveOrder {
-                    id: id.to_vec(),
-                    state: if hold_ms > 0 { State::Held } else { State::Sold },
-                    buyer: buyer.map(<[u8]>::to_vec),
-                    quantity: purchase.quantity,
-                    created_ms: now_ms,
-                    stamp_ms: now_ms + hold_ms,
-                }),
-                (None, Some(buyer)) => self.add_unlisted(buyer, purchase.quantity, now_ms),
-                (None, None) => {}
-            }
+        let status = self.ask(purchase.buyer, 0, purchase.quantity);
+        let is_full = (1..=self.queue.len() as u64).contains(&self.settings.max_queue);
+        match status {
+            Status::Limit => status,
+            _ if is_entry => Status::Queued,
+            Status::SoldOut if purchase.may_queue && is_full => Status::Full,
+            Status::SoldOut if purchase.may_queue => Status::Queued,
+            _ => status,
         }
-        Ok(status)
+    }
+
+    /// Stores an order as queued, in no queue yet.
+    fn add_order(&mut self, id: &[u8], purchase: &Purchase, hold_ms: u64) -> usize {
+        self.orders.push(NaiveOrder {
+            id: id.to_vec(),
+            state: Queued,
+            buyer: purchase.buyer.map(<[u8]>::to_vec),
+            quantity: purchase.quantity,
+            ordered: purchase.quantity,
+            data: purchase.data.map(<[u8]>::to_vec),
+            created_ms: self.now_ms,
+            deadline_ms: None,
+            late_ms: None,
+            changed_ms: self.now_ms,
+            hold_ms,
+            ended_without_restock: false,
+            amendments: BTreeMap::new(),
+        });
+        self.orders.len() - 1
+    }
+
+    fn take(&mut self, purchase: &Purchase, hold_ms: u64) {
+        if let Some(id) = purchase.order {
+            let at = self.add_order(id, purchase, hold_ms);
+            self.give_units(at);
+        } else {
+            self.sold += purchase.quantity;
+            purchase.buyer.inspect(|buyer| self.add_unlisted(buyer, purchase.quantity, self.now_ms));
+        }
     }
 
     fn add_unlisted(&mut self, buyer: &[u8], units: u64, at_ms: u64) {
@@ -114,83 +276,270 @@ impl Naive {
         *unlisted = Unlisted { units: unlisted.units + units, at_ms: unlisted.at_ms.max(at_ms) };
     }
 
-    pub fn settle(&mut self, id: &[u8], settlement: Settlement, now_ms: u64) -> Status {
-        use {Settlement::*, State::*};
-        self.expire(Some(id), now_ms);
-        let Some(order) = self.orders.iter_mut().find(|order| order.id == id) else {
-            if settlement != Cancel {
-                return Status::NotFound;
+    pub fn buy(&mut self, purchase: &Purchase) -> Result<Outcome, RequestError> {
+        let hold_ms = self.check(purchase)?;
+        let is_new = purchase.order.and_then(|id| self.find(id)).is_none();
+        let mut outcome = Outcome::of(self.status_of(purchase));
+        match (outcome.status, self.bar, purchase.order) {
+            (Status::Queued, ..) if !is_new => outcome.is_repeat = true,
+            (Status::Ok | Status::Queued, Some(error), _) => return Err(error),
+            (Status::Ok, ..) => {
+                self.take(purchase, hold_ms);
+                outcome.moved = purchase.quantity;
             }
-            let (id, created_ms) = (id.to_vec(), now_ms);
-            self.orders.push(NaiveOrder {
-                id,
-                state: Cancelled,
-                buyer: None,
-                quantity: 0,
-                created_ms,
-                stamp_ms: now_ms,
-            });
-            return Status::Ok;
-        };
-        (order.state, order.stamp_ms) = match (settlement, order.state) {
-            (Confirm, Held) => (Sold, now_ms),
-            (Cancel, Held) => (Cancelled, now_ms),
-            (Refund, Held | Sold) => (Refunded, now_ms),
-            (Extend { by_ms }, Held) if now_ms + by_ms > order.stamp_ms => (Held, now_ms + by_ms),
-            (Cancel | Extend { .. }, Sold) => return Status::Sold,
-            (Confirm | Extend { .. }, Cancelled) => return Status::Cancelled,
-            (Confirm | Extend { .. }, Expired) => return Status::Expired,
-            (Confirm | Extend { .. }, Refunded) => return Status::Refunded,
-            _ => return Status::Repeat,
-        };
-        if matches!(order.state, Cancelled | Refunded) {
-            self.available += order.quantity;
+            (Status::Queued, _, Some(id)) => {
+                self.add_order(id, purchase, hold_ms);
+                self.queue.push(id.to_vec());
+                self.entries.iter_mut().for_each(|entries| entries.push(id.to_vec()));
+            }
+            _ => {}
         }
-        Status::Ok
+        self.serve();
+        Ok(Outcome { available: self.available(), ..outcome })
     }
 
-    pub fn restock(&mut self, id: &[u8], delta: i64, now_ms: u64) -> Status {
-        match self.restocks.get(id) {
+    /// What the single command would answer, and how many units it would move.
+    fn settlement_status(&mut self, id: &[u8], settlement: Settlement) -> (Status, u64) {
+        use Settlement::*;
+        self.draw();
+        self.expire(|order| order.id == id);
+        let Some(order) = self.find(id).map(|at| self.orders[at].clone()) else {
+            return (if settlement == Cancel { Status::Ok } else { Status::NotFound }, 0);
+        };
+        let is_in_window = order.late_ms > Some(self.now_ms);
+        let status = match (settlement, order.state) {
+            (Confirm | Cancel | Refund { .. }, Held) | (Refund { .. }, Sold) => {
+                return (Status::Ok, order.quantity);
+            }
+            (Confirm, _)
+                if is_in_window && self.ask(order.buyer.as_deref(), 0, order.quantity) == Status::Ok =>
+            {
+                return (Status::Ok, order.quantity);
+            }
+            (Extend { by_ms }, Held) if Some(self.now_ms + by_ms) > order.deadline_ms => Status::Ok,
+            (Cancel | Extend { .. }, Sold) => Status::Sold,
+            (Confirm | Extend { .. }, state) => refusal(state).unwrap_or(Status::Repeat),
+            (_, Queued) => Status::Ok,
+            (Refund { no_restock: true }, _) if !order.ended_without_restock => Status::Conflict,
+            _ if order.late_ms.is_some() => Status::Ok,
+            _ => Status::Repeat,
+        };
+        (status, 0)
+    }
+
+    fn carry_out(&mut self, id: &[u8], settlement: Settlement) {
+        let unknown = Purchase { quantity: 0, ..Purchase::default() };
+        let at = self.find(id).unwrap_or_else(|| self.add_order(id, &unknown, 0));
+        match settlement {
+            Settlement::Confirm => self.set_state(at, Sold, false),
+            Settlement::Extend { by_ms } => self.orders[at].deadline_ms = Some(self.now_ms + by_ms),
+            _ if self.orders[at].state == Expired => self.set_state(at, Expired, false),
+            Settlement::Cancel => self.set_state(at, Cancelled, false),
+            Settlement::Refund { no_restock } => self.set_state(at, Refunded, no_restock),
+        }
+    }
+
+    fn amendment_status(&mut self, order: &[u8], id: &[u8], delta: i64, no_restock: bool) -> Status {
+        self.draw();
+        self.expire(|other| other.id == order);
+        let Some(order) = self.find(order).map(|at| self.orders[at].clone()) else { return Status::NotFound };
+        match (order.amendments.get(id), refusal(order.state), self.closure()) {
+            (Some(&earlier), ..) if earlier == (delta, no_restock) => Status::Repeat,
+            (Some(_), ..) => Status::Conflict,
+            (_, Some(refusal), _) => refusal,
+            _ if -delta > order.quantity as i64 => Status::Exceeded,
+            _ if delta < 0 => Status::Ok,
+            _ if order.state == Sold => Status::Sold,
+            (.., Some(closure)) => closure,
+            _ => self.ask(order.buyer.as_deref(), order.quantity, delta as u64),
+        }
+    }
+
+    fn amend(&mut self, at: usize, id: &[u8], delta: i64, no_restock: bool) {
+        let order = &mut self.orders[at];
+        order.amendments.insert(id.to_vec(), (delta, no_restock));
+        if order.quantity as i64 + delta == 0 {
+            let state = if order.state == Held { Cancelled } else { Refunded };
+            return self.set_state(at, state, no_restock);
+        }
+        (order.quantity, order.changed_ms) = ((order.quantity as i64 + delta) as u64, self.now_ms);
+        self.sold -= if order.state == Sold { -delta as u64 } else { 0 };
+        self.lost += if no_restock { -delta as u64 } else { 0 };
+    }
+
+    fn stock_outcome(&mut self, status: Status, moved: u64) -> Outcome {
+        self.serve();
+        Outcome { moved, available: self.available(), ..Outcome::of(status) }
+    }
+
+    pub fn restock(&mut self, id: &[u8], delta: i64) -> Outcome {
+        let status = match self.restocks.get(id) {
             Some(&(earlier, _)) if earlier == delta => Status::Repeat,
             Some(_) => Status::Conflict,
-            None if (self.available as i64) + delta < 0 => Status::SoldOut,
+            None if (self.available() as i64) + delta < 0 => Status::SoldOut,
             None => {
-                self.available = (self.available as i64 + delta) as u64;
-                self.stock = (self.stock as i64 + delta) as u64;
-                self.restocks.insert(id.to_vec(), (delta, now_ms));
+                self.total = (self.total as i64 + delta) as u64;
+                self.restocks.insert(id.to_vec(), (delta, self.now_ms));
                 Status::Ok
             }
-        }
+        };
+        self.stock_outcome(status, if status == Status::Ok { delta.unsigned_abs() } else { 0 })
     }
 
-    pub fn is_old(&self, changed_ms: u64, now_ms: u64) -> bool {
-        self.settings.retain_ms > 0 && changed_ms + self.settings.retain_ms <= now_ms
+    pub fn set_stock(&mut self, total: u64, version: u64) -> Outcome {
+        let status = match self.count {
+            Some(count) if count == (version, total) => Status::Repeat,
+            Some((last, _)) if last == version => Status::Conflict,
+            Some((last, _)) if last > version => Status::Stale,
+            _ => {
+                (self.total, self.count) = (total, Some((version, total)));
+                Status::Ok
+            }
+        };
+        self.stock_outcome(status, 0)
+    }
+
+    pub fn alter(&mut self, change: &SettingsChange) -> Result<(), RequestError> {
+        let (settings, is_new_draw) = (self.settings.changed(change)?, change.draw && !self.has_draw);
+        if settings.limit == 0
+            && (is_new_draw || self.entries.is_some() && self.now_ms < self.settings.start_ms)
+        {
+            return Err(RequestError::DrawWithoutLimit);
+        } else if is_new_draw && settings.start_ms <= self.now_ms {
+            return Err(RequestError::DrawWithoutFutureStart);
+        }
+        self.draw();
+        self.settings = settings;
+        if is_new_draw {
+            (self.has_draw, self.entries) = (true, Some(Vec::new()));
+        }
+        self.serve();
+        Ok(())
+    }
+
+    fn is_old(&self, changed_ms: u64) -> bool {
+        self.settings.retain_ms > 0 && changed_ms + self.settings.retain_ms <= self.now_ms
     }
 
     /// The real sale picks the moment to forget; these check that it was allowed to.
-    pub fn forget_order(&mut self, id: &[u8], now_ms: u64) {
-        let order = self.orders.remove(self.orders.iter().position(|order| order.id == id).unwrap());
-        assert!(
-            order.state != State::Held && self.is_old(order.stamp_ms, now_ms),
-            "forgot {order:?} too soon"
-        );
+    pub fn forget_order(&mut self, id: &[u8]) {
+        let order = self.orders.remove(self.find(id).unwrap());
+        let is_needed = matches!(order.state, Held | Queued) || order.late_ms > Some(self.now_ms);
+        assert!(!is_needed && self.is_old(order.changed_ms), "forgot {order:?} too soon");
         let Some(buyer) = &order.buyer else { return };
-        if order.state == State::Sold {
-            self.add_unlisted(buyer, order.quantity, order.stamp_ms);
+        if order.state == Sold {
+            self.add_unlisted(buyer, order.quantity, order.changed_ms);
         }
-        let is_stale = self.unlisted.get(buyer).is_some_and(|unlisted| unlisted.at_ms <= order.stamp_ms);
+        let changed_ms = order.late_ms.unwrap_or(order.changed_ms);
+        let is_stale = self.unlisted.get(buyer).is_some_and(|unlisted| unlisted.at_ms <= changed_ms);
         if is_stale && self.settings.limit == 0 && self.orders_of(buyer).is_empty() {
             self.unlisted.remove(buyer);
         }
     }
 
-    pub fn forget_restock(&mut self, id: &[u8], now_ms: u64) {
+    pub fn forget_restock(&mut self, id: &[u8]) {
         let (_, at_ms) = self.restocks.remove(id).unwrap();
-        assert!(self.is_old(at_ms, now_ms));
+        assert!(self.is_old(at_ms));
     }
 
-    pub fn forget_buyer(&mut self, id: &[u8], now_ms: u64) {
+    pub fn forget_buyer(&mut self, id: &[u8]) {
         let Unlisted { at_ms, .. } = self.unlisted.remove(id).unwrap();
-        assert!(self.settings.limit == 0 && self.orders_of(id).is_empty() && self.is_old(at_ms, now_ms));
+        assert!(self.settings.limit == 0 && self.orders_of(id).is_empty() && self.is_old(at_ms));
     }
+}
+
+/// The lines of a cart. `None` is a missing key.
+pub type Cart<'a> = [Option<&'a mut Naive>];
+
+fn first_refusal(statuses: &[Status]) -> Outcome {
+    match statuses.iter().position(|status| status.word() != "OK") {
+        Some(line) => Outcome { refuser: Some(line), ..Outcome::of(statuses[line]) },
+        None => Outcome::of(if statuses.contains(&Status::Ok) { Status::Ok } else { Status::Repeat }),
+    }
+}
+
+pub fn buy_cart(cart: &mut Cart, purchases: &[Purchase]) -> Result<Outcome, RequestError> {
+    let holds: Vec<_> =
+        cart.iter().flatten().map(|sale| sale.check(&purchases[0])).collect::<Result<_, _>>()?;
+    let hold_ms = holds.into_iter().filter(|&hold_ms| hold_ms > 0).min().unwrap_or(0);
+    let status_of =
+        |(sale, purchase): (&mut Option<&mut Naive>, _)| match sale.as_mut().map(|s| s.status_of(purchase)) {
+            Some(Status::Queued) => Status::Conflict,
+            status => status.unwrap_or(Status::NotFound),
+        };
+    let (status, refuser) =
+        Status::of_cart(&cart.iter_mut().zip(purchases).map(status_of).collect::<Vec<_>>());
+    let mut outcome = Outcome { refuser, ..Outcome::of(status) };
+    for (sale, purchase) in cart.iter_mut().flatten().zip(purchases) {
+        if status == Status::Ok {
+            sale.bar.map_or(Ok(()), Err)?;
+            sale.take(purchase, hold_ms);
+            outcome.moved += purchase.quantity;
+        }
+        sale.serve();
+    }
+    Ok(outcome)
+}
+
+pub fn settle(cart: &mut Cart, id: &[u8], settlement: Settlement) -> Result<Outcome, RequestError> {
+    let lines = cart.iter_mut().map(|sale| sale.as_mut().map(|sale| sale.settlement_status(id, settlement)));
+    let (statuses, moved): (Vec<_>, Vec<_>) = lines.map(|line| line.unwrap_or((Status::NotFound, 0))).unzip();
+    let mut outcome = first_refusal(&statuses);
+    outcome.is_too_late = (settlement, outcome.status) == (Settlement::Confirm, Status::Expired);
+    if outcome.refuser.is_none() {
+        if cart
+            .iter()
+            .flatten()
+            .any(|sale| sale.bar == Some(RequestError::OutOfMemory) && sale.find(id).is_none())
+        {
+            return Err(RequestError::OutOfMemory);
+        }
+        let changing = cart.iter_mut().flatten().zip(statuses).filter(|(_, status)| *status == Status::Ok);
+        changing.for_each(|(sale, _)| sale.carry_out(id, settlement));
+        outcome.moved = moved.into_iter().sum();
+        outcome.deadline_ms =
+            cart.iter().flatten().filter_map(|sale| sale.orders[sale.find(id)?].deadline_ms).min();
+    }
+    for sale in cart.iter_mut().flatten() {
+        if let Some(at) = sale.find(id).filter(|&at| outcome.is_too_late && sale.orders[at].late_ms.is_some())
+        {
+            sale.set_state(at, Expired, false);
+        }
+        sale.serve();
+    }
+    Ok(outcome)
+}
+
+pub fn amend(
+    cart: &mut Cart,
+    order: &[u8],
+    id: &[u8],
+    deltas: &[i64],
+    no_restock: bool,
+) -> Result<Outcome, RequestError> {
+    let adds_units = deltas.iter().any(|&delta| delta > 0);
+    if no_restock && adds_units {
+        return Err(RequestError::NoRestockWithAddedUnits);
+    }
+    let (mut statuses, mut with_id) = (vec![Status::NotFound; cart.len()], Vec::new());
+    for (line, sale) in cart.iter_mut().enumerate() {
+        let Some(sale) = sale else { continue };
+        statuses[line] = sale.amendment_status(order, id, deltas[line], no_restock);
+        with_id
+            .extend(sale.find(order).filter(|&at| sale.orders[at].amendments.contains_key(id)).map(|_| line));
+    }
+    let mut outcome = first_refusal(&statuses);
+    if (1..cart.len()).contains(&with_id.len()) {
+        outcome = Outcome { refuser: Some(with_id[0]), ..Outcome::of(Status::Conflict) };
+    }
+    for (sale, &delta) in cart.iter_mut().flatten().zip(deltas).filter(|_| outcome.status == Status::Ok) {
+        sale.bar.filter(|_| adds_units).map_or(Ok(()), Err)?;
+        sale.amend(sale.find(order).unwrap(), id, delta, no_restock);
+        outcome.moved += delta.unsigned_abs();
+    }
+    let first = cart[0].as_ref().and_then(|sale| Some(&sale.orders[sale.find(order)?]));
+    outcome.quantity =
+        first.filter(|order| matches!(order.state, Held | Sold)).map_or(0, |order| order.quantity);
+    cart.iter_mut().flatten().for_each(|sale| sale.serve());
+    Ok(outcome)
 }

@@ -1,0 +1,38 @@
+//! The bounds on what users send, which stored data obeys too.
+
+/// Tokens, entry names, and the ids of orders, buyers and restocks.
+pub const MAX_ID_BYTES: usize = 256;
+
+/// Stock and quantities. Lua and JavaScript count exactly up to here.
+pub const MAX_UNITS: u64 = (1 << 53) - 1;
+
+/// Ten years.
+pub const MAX_DURATION_MS: u64 = 3650 * 24 * 60 * 60 * 1000;
+
+/// The last millisecond of the year 9999.
+pub const MAX_TIME_MS: u64 = 253_402_300_799_999;
+
+pub const MAX_LOCK_ENTRIES: usize = 1024;
+
+pub const MAX_LOCK_HOLDERS: usize = 65_536;
+
+pub const MAX_CART_LINES: usize = 128;
+
+pub const MAX_BATCH_PURCHASES: usize = 1024;
+
+pub const MAX_STOCK_KEYS: usize = 1024;
+
+/// A purchase's `DATA`.
+pub const MAX_DATA_BYTES: usize = 1024;
+
+/// The most units that one order may wait for.
+pub const MAX_QUEUED_QUANTITY: u64 = 65_536;
+
+/// Of one order.
+pub const MAX_AMENDMENTS: usize = 1024;
+
+/// How many of a buyer's orders are listed.
+pub const MAX_BUYER_ORDERS: usize = 100;
+
+/// The time of something that is not due at all.
+pub const NEVER: u64 = u64::MAX;

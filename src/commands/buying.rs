@@ -1,0 +1,241 @@
+//! `DECR`, `MDECR` and `BATCH`.
+
+use smallvec::SmallVec;
+
+use super::arguments::{CountedKeys, Data, Duration, Flag, ForEachKey, Id, OneKey, OptionalNumber};
+use super::definition::{Description, Mode, command};
+use super::grammar::{Argument, options};
+use super::outcome::{cart_answer, must_last, noted};
+use super::purchases::{HeldLock, Purchases, QUANTITY, in_purchase};
+use crate::engine::host::{Host, Key, KeyKind};
+use crate::engine::reply::{Answer, Counts, Error, Reply};
+use crate::engine::stats::Stats;
+use crate::engine::transaction::{Bars, CounterArguments, Transaction};
+use crate::engine::{Engine, durability, locks, sales};
+use crate::model::counter;
+use crate::model::sale::{Outcome, Purchase, Sale, purchase_cart};
+use crate::model::status::Status;
+
+/// The server itself refuses purchases at `maxmemory`.
+#[inline]
+fn bars<H: Host>(engine: &mut Engine<H>, host: &mut H) -> Bars {
+    Bars { lacks_replicas: durability::lacks_replicas(engine, host), is_out_of_memory: false }
+}
+
+/// What is available in a key that holds no sale, or `None` if it is missing.
+#[inline]
+fn read_counter(key: &impl Key, purchase: &Purchase) -> Result<Option<i64>, Error> {
+    let Some(text) = key.string() else {
+        let is_missing = key.kind() == KeyKind::Missing;
+        return if is_missing { Ok(None) } else { Err(Error::wrong_type("key", "a sale or a counter")) };
+    };
+    let option = match purchase {
+        Purchase { buyer: Some(_), .. } => "BUYER",
+        Purchase { order: Some(_), .. } => "ORDER",
+        Purchase { hold_ms: Some(_), .. } => "HOLD",
+        Purchase { data: Some(_), .. } => "DATA",
+        _ => return Ok(Some(counter::read(text)?)),
+    };
+    Err(Error::syntax(format_args!(
+        "{option} needs a sale, but key is a plain counter: make one with SECKILL.CREATE"
+    )))
+}
+
+/// The outcome of a purchase from a counter or a missing key. A counter may be below zero.
+#[inline]
+fn decide_on_counter(available: Option<i64>, purchase: &Purchase) -> Outcome {
+    let Some(available) = available else { return Outcome::of(Status::NotFound) };
+    let status = counter::decide(available, purchase.quantity, purchase.holds_lock);
+    let moved = if status == Status::Ok { purchase.quantity } else { 0 };
+    Outcome { moved, available: (available - moved as i64) as u64, ..Outcome::of(status) }
+}
+
+#[inline]
+fn counts(outcome: &Outcome) -> Counts {
+    Counts(outcome.status.word(), outcome.available as i64, Some(outcome.moved as i64))
+}
+
+options! {
+    DecrOptions -> DecrValues {
+        buyer: "BUYER" Id("buyer"),
+        order: "ORDER" Id("order"),
+        hold_ms: "HOLD" Duration("hold-ms", 0),
+        lock: "LOCK" HeldLock,
+        data: "DATA" Data("blob"),
+        queue: "QUEUE" Flag("queue"),
+    }
+}
+
+command! {
+    Decr {
+        name: c"seckill.decr",
+        summary: c"Takes units from a counter or a sale, all of them or none.",
+        complexity: c"O(1), or O(log N) with N queued orders",
+        mode: Mode::Grow,
+        ..Description::USUAL
+    }
+    (key = OneKey, quantity = OptionalNumber(QUANTITY, DecrOptions::KEYWORDS), options = DecrOptions)
+    |engine, host| decr(engine, host, key, quantity, options)
+}
+
+#[inline(always)]
+fn decr<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    key: &[H::Str; 1],
+    quantity: Option<u64>,
+    options: DecrValues<H::Str>,
+) -> Result<Answer, Error> {
+    let DecrValues { buyer, order, hold_ms, lock, data, queue } = options;
+    // A counter takes no option but `LOCK`.
+    let arguments = match (lock, quantity) {
+        (Some(_), _) => CounterArguments::Other,
+        (None, Some(_)) => CounterArguments::KeyAndQuantity,
+        (None, None) => CounterArguments::Key,
+    };
+    let (quantity, may_queue) = (quantity.unwrap_or(1), queue.is_some());
+    let mut purchase = Purchase { quantity, buyer, order, data, hold_ms, may_queue, holds_lock: true };
+    purchase.check()?;
+    if let Some(lock) = lock {
+        purchase.holds_lock = locks::is_held_by(engine, host, &key[0], lock)?;
+    }
+    let bars = bars(engine, host);
+    let outcome = sales::write(engine, host, key, bars, |transaction| {
+        if let Some(outcome) = transaction.sale().map(|mut sale| sale.purchase(&purchase)) {
+            return Ok(noted(transaction, outcome?));
+        }
+        let outcome = decide_on_counter(read_counter(&transaction.keys[0], &purchase)?, &purchase);
+        if outcome.status == Status::Ok {
+            transaction.take_from_counter(0, outcome.available, quantity, arguments)?;
+        }
+        Ok::<_, Error>(outcome)
+    })?;
+    engine.stats.count_purchase(Stats::status_of(&outcome));
+    Ok(Answer::new(Reply::Counts(counts(&outcome)), must_last(&outcome)))
+}
+
+options! {
+    CartOptions -> CartValues {
+        buyer: "BUYER" Id("buyer"),
+        order: "ORDER" Id("order"),
+        hold_ms: "HOLD" Duration("hold-ms", 0),
+        data: "DATA" Data("blob"),
+    }
+}
+
+command! {
+    DecrMany {
+        name: c"seckill.mdecr",
+        summary: c"Takes units from every key of a cart, or from none.",
+        since: c"0.1.0",
+        mode: Mode::Grow,
+        ..Description::MANY_KEYS
+    }
+    (keys = CountedKeys, quantities = ForEachKey(QUANTITY), options = CartOptions)
+    |engine, host| decr_many(engine, host, keys, &quantities, options)
+}
+
+fn decr_many<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    keys: &[H::Str],
+    quantities: &[u64],
+    CartValues { buyer, order, hold_ms, data }: CartValues<H::Str>,
+) -> Result<Answer, Error> {
+    let terms = Purchase { buyer, order, data, hold_ms, ..Purchase::default() };
+    terms.check()?;
+    let purchases: SmallVec<[_; 4]> =
+        quantities.iter().map(|&quantity| Purchase { quantity, ..terms }).collect();
+    let bars = bars(engine, host);
+    let outcome = sales::write(engine, host, keys, bars, |transaction| {
+        let mut counters = SmallVec::<[Outcome; 4]>::new();
+        for (key, purchase) in transaction.keys.iter().zip(&purchases) {
+            let available = if key.value::<Sale>().is_some() { None } else { read_counter(key, purchase)? };
+            counters.push(decide_on_counter(available, purchase));
+        }
+        let outcome = purchase_cart(&mut transaction.lines(), &purchases, |line| counters[line].status)?;
+        for (line, counter) in counters.iter().enumerate() {
+            if (outcome.status, counter.status) == (Status::Ok, Status::Ok) {
+                transaction.take_from_counter(
+                    line,
+                    counter.available,
+                    counter.moved,
+                    CounterArguments::Other,
+                )?;
+            }
+        }
+        Ok::<_, Error>(noted(transaction, outcome))
+    })?;
+    engine.stats.count_purchase(Stats::status_of(&outcome));
+    Ok(cart_answer(&outcome, keys, outcome.moved))
+}
+
+options! {
+    BatchOptions -> BatchValues {
+        hold_ms: "HOLD" Duration("hold-ms", 0),
+        queue: "QUEUE" Flag("queue"),
+        purchases: "PURCHASES" Purchases,
+    }
+}
+
+command! {
+    Batch {
+        name: c"seckill.batch",
+        summary: c"Makes many separate purchases from one counter or sale.",
+        complexity: c"O(N) where N is the number of purchases",
+        since: c"0.2.0",
+        mode: Mode::Grow,
+        is_fast: false,
+        ..Description::USUAL
+    }
+    (key = OneKey, options = BatchOptions)
+    |engine, host| batch(engine, host, key, options)
+}
+
+fn batch<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    key: &[H::Str; 1],
+    BatchValues { hold_ms, queue, purchases }: BatchValues<H::Str>,
+) -> Result<Answer, Error> {
+    let mut purchases = purchases.ok_or_else(|| Error::syntax("PURCHASES is required"))?;
+    for purchase in &mut purchases {
+        (purchase.hold_ms, purchase.may_queue) = (hold_ms, queue.is_some());
+    }
+    let (bars, mut outcomes) = (bars(engine, host), Vec::with_capacity(purchases.len()));
+    sales::write(engine, host, key, bars, |transaction| {
+        match transaction.sale().map(|mut sale| sale.batch(&purchases, |outcome| outcomes.push(outcome))) {
+            Some(result) => result.map_err(|(index, error)| in_purchase(index, error))?,
+            None => batch_from_counter(transaction, &purchases, &mut outcomes)?,
+        }
+        if outcomes.iter().any(|outcome| outcome.is_repeat) {
+            transaction.note_repeat();
+        }
+        Ok::<_, Error>(())
+    })?;
+    outcomes.iter().for_each(|outcome| engine.stats.count_purchase(Stats::status_of(outcome)));
+    Ok(Answer::new(Reply::ManyCounts(outcomes.iter().map(counts).collect()), outcomes.iter().any(must_last)))
+}
+
+/// Decides on every purchase, and then takes their sum.
+fn batch_from_counter<H: Host>(
+    transaction: &mut Transaction<H>,
+    purchases: &[Purchase],
+    outcomes: &mut Vec<Outcome>,
+) -> Result<(), Error> {
+    let mut taken = 0;
+    for (index, purchase) in purchases.iter().enumerate() {
+        purchase.check().map_err(|error| in_purchase(index, error))?;
+        let at_first =
+            read_counter(&transaction.keys[0], purchase).map_err(|error| in_purchase(index, error))?;
+        let outcome = decide_on_counter(at_first.map(|at_first| at_first - taken as i64), purchase);
+        taken += outcome.moved;
+        outcomes.push(outcome);
+    }
+    match (outcomes.iter().position(|outcome| outcome.moved != 0), outcomes.last()) {
+        (Some(first), Some(last)) => transaction
+            .take_from_counter(0, last.available, taken, CounterArguments::Other)
+            .map_err(|error| in_purchase(first, error)),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,190 @@
+//! Setting a sale up, and changing its stock.
+
+use super::arguments::{Bytes, Delta, Duration, Flag, Id, OneKey, OtherFlag, Time, Units};
+use super::definition::{Description, Mode, command};
+use super::grammar::{Argument, options};
+use super::outcome::{answer, noted};
+use crate::engine::host::Host;
+use crate::engine::reply::{Answer, Counts, Error, Reply};
+use crate::engine::transaction::{Bars, sale_in};
+use crate::engine::{Engine, events, sales};
+use crate::model::error::RequestError;
+use crate::model::sale::{NewSettings, Outcome, Sale, SaleWriter, Seed, Settings, SettingsChange};
+use crate::model::status::Status;
+
+options! {
+    SettingOptions -> SettingValues {
+        limit: "LIMIT" Units("limit", 0),
+        start_ms: "START" Time("start-time"),
+        end_ms: "END" Time("end-time"),
+        hold_ms: "HOLD" Duration("hold-ms", 0),
+        retain_ms: "RETAIN" Duration("retain-ms", 0),
+        stream: "STREAM" Bytes("stream-key"),
+        pause: "PAUSE" Flag("pause"),
+        resume: "RESUME" OtherFlag("resume", "state"),
+        late_ms: "LATE" Duration("late-ms", 0),
+        max_queue: "MAXQUEUE" Units("max-orders", 0),
+        draw: "DRAW" Flag("draw"),
+    }
+}
+
+impl<'a, S> SettingValues<'a, S> {
+    fn change(self) -> Result<SettingsChange<'a>, Error> {
+        let Self {
+            limit,
+            start_ms,
+            end_ms,
+            hold_ms,
+            retain_ms,
+            stream,
+            pause,
+            resume,
+            late_ms,
+            max_queue,
+            draw,
+        } = self;
+        if pause.is_some() && resume.is_some() {
+            return Err(Error::syntax("PAUSE and RESUME cannot both be given"));
+        }
+        let (paused, draw) = (pause.or(resume).map(|()| pause.is_some()), draw.is_some());
+        Ok(SettingsChange {
+            limit,
+            start_ms,
+            end_ms,
+            hold_ms,
+            retain_ms,
+            paused,
+            stream,
+            late_ms,
+            max_queue,
+            draw,
+        })
+    }
+}
+
+/// Gives what `check` makes of the sale in the key, or of its absence. The key is closed again, since a
+/// stream may have to be made before the sale is changed.
+fn check<H: Host>(
+    host: &mut H,
+    name: &H::Str,
+    check: impl FnOnce(Option<&Sale>) -> Result<Option<NewSettings>, RequestError>,
+) -> Result<Option<NewSettings>, Error> {
+    host.open_one(name, |key| Ok(check(sale_in(key)?)?))
+}
+
+/// Gets what a change needs from the server. It comes after every other check, since it may make the stream.
+fn prepare<H: Host>(host: &mut H, name: &H::Str, change: &SettingsChange) -> Result<Seed, Error> {
+    let seed = if change.draw { host.secret_seed()? } else { Seed::default() };
+    if let Some(stream) = change.stream.filter(|stream| !stream.is_empty()) {
+        events::prepare_stream(host, name, stream)?;
+    }
+    Ok(seed)
+}
+
+command! {
+    Create {
+        name: c"seckill.create",
+        summary: c"Creates a sale, unless it exists.",
+        mode: Mode::Grow,
+        ..Description::USUAL
+    }
+    (key = OneKey, stock = Units("stock", 0), settings = SettingOptions)
+    |engine, host| create(engine, host, key, stock, &settings.change()?)
+}
+
+fn create<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    key: &[H::Str; 1],
+    stock: u64,
+    change: &SettingsChange,
+) -> Result<Answer, Error> {
+    Settings::default().changed(change)?;
+    let now_ms = engine.now_ms();
+    let if_new = |sale: Option<&Sale>| sale.is_none().then(|| Sale::check_create(change, now_ms)).transpose();
+    let Some(settings) = check(host, &key[0], if_new)? else {
+        return Ok(Answer::OnceReplicated(false.into()));
+    };
+    let seed = prepare(host, &key[0], change)?;
+    sales::write(engine, host, key, Bars::default(), |transaction| {
+        transaction.resume_at(now_ms);
+        transaction.create(|changes| Sale::create(stock, settings, || seed, changes));
+    });
+    Ok(Answer::OnceReplicated(true.into()))
+}
+
+command! {
+    Alter {
+        name: c"seckill.alter",
+        summary: c"Changes a sale's settings.",
+        needs_option: true,
+        ..Description::USUAL
+    }
+    (key = OneKey, settings = SettingOptions)
+    |engine, host| alter(engine, host, key, &settings.change()?)
+}
+
+fn alter<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    key: &[H::Str; 1],
+    change: &SettingsChange,
+) -> Result<Answer, Error> {
+    let no_sale = || Error::syntax("no such key: make the sale with SECKILL.CREATE");
+    let now_ms = engine.now_ms();
+    let settings =
+        check(host, &key[0], |sale| sale.map(|sale| sale.check_alter(change, now_ms)).transpose())?;
+    let settings = settings.ok_or_else(no_sale)?;
+    // Each new name would make another stream.
+    if change.stream.is_some_and(|stream| !stream.is_empty()) && host.is_out_of_memory() {
+        return Err(RequestError::OutOfMemory.into());
+    }
+    let seed = prepare(host, &key[0], change)?;
+    let altered = sales::write(engine, host, key, Bars::default(), |transaction| {
+        transaction.resume_at(now_ms);
+        transaction.sale().map(|mut sale| sale.alter(settings, || seed))
+    });
+    altered.ok_or_else(no_sale)?;
+    events::send_backlog(engine, host, &key[0]);
+    Ok(Answer::OnceReplicated(Reply::Ok))
+}
+
+/// Gives `[status, available, a number]`, where `change` gives the outcome and that number.
+fn change_stock<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    key: &[H::Str; 1],
+    change: impl FnOnce(&mut SaleWriter) -> Result<(Outcome, i64), RequestError>,
+) -> Result<Answer, Error> {
+    let (outcome, number) = sales::write(engine, host, key, Bars::default(), |transaction| {
+        transaction.check_sales()?;
+        let changed = transaction.sale().as_mut().map(change).transpose()?;
+        let (outcome, number) = changed.unwrap_or((Outcome::of(Status::NotFound), 0));
+        Ok::<_, Error>((noted(transaction, outcome), number))
+    })?;
+    Ok(answer(&outcome, Reply::Counts(Counts(outcome.status.word(), outcome.available as i64, Some(number)))))
+}
+
+command! {
+    Restock {
+        name: c"seckill.restock",
+        summary: c"Adds or withdraws stock, once for each id.",
+        mode: Mode::Grow,
+        ..Description::USUAL
+    }
+    (key = OneKey, delta = Delta("delta"), id = Id("id"))
+    |engine, host| change_stock(engine, host, key, |sale| {
+        sale.restock(id, delta).map(|outcome| (outcome, outcome.moved as i64 * delta.signum()))
+    })
+}
+
+command! {
+    SetStock {
+        name: c"seckill.setstock",
+        summary: c"Sets the total that a sale has had to sell, if the version is new.",
+        since: c"0.2.0",
+        ..Description::USUAL
+    }
+    (key = OneKey, total = Units("total", 0), version = Units("version", 1))
+    |engine, host| change_stock(engine, host, key, |sale| Ok((sale.set_stock(total, version), sale.sale().shortfall() as i64)))
+}

@@ -1,0 +1,312 @@
+//! Every deadline of the module, behind one timer.
+//!
+//! A task is small and bounded; a long job schedules its next step. Tasks run in slices, between which
+//! the server serves its clients. Each kind of task has a lane of its own, and a slice's time is shared
+//! equally among the lanes that have something due, so no amount of one kind of work delays another.
+
+use std::collections::BTreeSet;
+use std::mem;
+
+use super::host::Clock;
+use crate::codec::limits::NEVER;
+
+/// A slice lasts as long as clients have just had, within these bounds.
+const SHORTEST_SLICE_US: u64 = 1000;
+const USUAL_SLICE_US: u64 = 2000;
+/// Only beside a flood, in which one turn of the clients takes four times this.
+const LONGEST_SLICE_US: u64 = 5000;
+
+/// What sending one reply costs the server after the slice, and so is counted against it.
+const REPLY_COST_US: u64 = 10;
+/// How often to look whether a pause has ended, or a replica has been promoted.
+const GATE_POLL_US: u64 = 10_000;
+/// Less than this may be no more than a delay between reading the two clocks.
+const SMALLEST_CLOCK_STEP_US: i64 = 50_000;
+
+/// The kinds of task, each with what its id is. Where two lanes have had equal time, the earlier goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    /// A watch, whose lease is to be renewed.
+    Renew,
+    /// A client that has gone, whose watched locks get their last lease.
+    LastLease,
+    /// A lock's queue, whose waiters may be due the lock.
+    Serve,
+    /// A waiter, who is to be sent away without the lock.
+    Dismiss,
+    /// A client whose reply has waited too long for replicas.
+    FailReply,
+    /// The place of a waiter for several locks, which starts or stops letting others pass.
+    Yield,
+    /// A tracked value in which something falls due.
+    Deadline,
+    /// A tracked value with work left over.
+    Resume,
+    /// A tracked value that could not be reached.
+    Retry,
+    /// A stream that sales wait for.
+    PollStream,
+    Search,
+    CleanUp,
+}
+
+impl Lane {
+    const ALL: [Self; 12] = [
+        Self::Renew,
+        Self::LastLease,
+        Self::Serve,
+        Self::Dismiss,
+        Self::FailReply,
+        Self::Yield,
+        Self::Deadline,
+        Self::Resume,
+        Self::Retry,
+        Self::PollStream,
+        Self::Search,
+        Self::CleanUp,
+    ];
+
+    /// These race stored times. The others count lengths of time, whatever the wall clock does.
+    fn follows_wall_clock(self) -> bool {
+        matches!(self, Self::Renew | Self::Deadline)
+    }
+
+    /// Those that may write wait for the gate, which is closed on a replica, while loading and in a pause.
+    fn is_gated(self) -> bool {
+        !matches!(self, Self::Dismiss | Self::FailReply | Self::Yield | Self::CleanUp)
+    }
+}
+
+/// With its task's id, it cancels the task.
+#[derive(Clone, Copy)]
+pub struct Ticket {
+    lane: Lane,
+    due_us: u64,
+}
+
+#[derive(Default)]
+struct Tasks {
+    /// Each is when it is due, and its id.
+    scheduled: BTreeSet<(u64, u64)>,
+    /// Those from before the wall clock stepped back. They run early, and choose their times afresh.
+    outdated: Vec<BTreeSet<(u64, u64)>>,
+}
+
+#[derive(Clone, Copy)]
+struct Now {
+    wall_us: u64,
+    monotonic_us: u64,
+}
+
+impl Tasks {
+    /// How long until the first is due; negative if it is overdue.
+    fn wait_us(&self, lane: Lane, now: Now) -> Option<i64> {
+        let now_us = if lane.follows_wall_clock() { now.wall_us } else { now.monotonic_us };
+        let wait_us = self.scheduled.first().map(|&(due_us, _)| due_us as i64 - now_us as i64);
+        if self.outdated.is_empty() { wait_us } else { Some(wait_us.unwrap_or(0).min(0)) }
+    }
+
+    fn take(&mut self, is_first_due: bool) -> Option<u64> {
+        let tasks = self.outdated.last_mut().filter(|_| !is_first_due).unwrap_or(&mut self.scheduled);
+        let task = tasks.pop_first();
+        self.outdated.pop_if(|tasks| tasks.is_empty());
+        task.map(|(_, id)| id)
+    }
+}
+
+pub struct Slice {
+    is_gate_open: bool,
+    length_us: u64,
+    used_us: [u64; Lane::ALL.len()],
+    /// The task that is running, and when it began.
+    running: Option<(Lane, u64)>,
+}
+
+pub struct Scheduler {
+    pub clock: Box<dyn Clock>,
+    lanes: [Tasks; Lane::ALL.len()],
+    /// When the timer fires, by the monotonic clock.
+    armed_us: u64,
+    may_need_arming: bool,
+    gate_closed_until_us: u64,
+    /// When the last slice ended, if it left work that was due.
+    interrupted_us: Option<u64>,
+    unsent_replies: u64,
+    /// The wall clock less the monotonic one, when last compared.
+    clock_offset_us: i64,
+}
+
+impl Scheduler {
+    pub fn new(clock: Box<dyn Clock>) -> Self {
+        Self {
+            clock,
+            lanes: Default::default(),
+            armed_us: NEVER,
+            may_need_arming: false,
+            gate_closed_until_us: 0,
+            interrupted_us: None,
+            unsent_replies: 0,
+            clock_offset_us: i64::MIN,
+        }
+    }
+
+    /// For a lane that follows the wall clock.
+    pub fn at(&mut self, lane: Lane, id: u64, due_ms: u64) -> Ticket {
+        self.insert(Ticket { lane, due_us: due_ms.saturating_mul(1000).min(i64::MAX as u64) }, id)
+    }
+
+    /// For the other lanes.
+    pub fn after(&mut self, lane: Lane, id: u64, delay_ms: u64) -> Ticket {
+        self.insert(Ticket { lane, due_us: self.clock.monotonic_us() + delay_ms * 1000 }, id)
+    }
+
+    /// For a lane of either kind.
+    pub fn again(&mut self, lane: Lane, id: u64, delay_ms: u64) {
+        match lane.follows_wall_clock() {
+            true => self.at(lane, id, self.clock.now_ms() + delay_ms),
+            false => self.after(lane, id, delay_ms),
+        };
+    }
+
+    fn insert(&mut self, ticket: Ticket, id: u64) -> Ticket {
+        let tasks = &mut self.lanes[ticket.lane as usize].scheduled;
+        self.may_need_arming |= tasks.first().is_none_or(|&(first_us, _)| ticket.due_us < first_us);
+        tasks.insert((ticket.due_us, id));
+        ticket
+    }
+
+    /// For a lane with one job, which needs no second task.
+    pub fn ensure(&mut self, lane: Lane) {
+        if self.lanes[lane as usize].scheduled.is_empty() {
+            self.after(lane, 0, 0);
+        }
+    }
+
+    /// Harmless if the task has run.
+    pub fn cancel(&mut self, ticket: Option<Ticket>, id: u64) {
+        if let Some(Ticket { lane, due_us }) = ticket {
+            self.lanes[lane as usize].scheduled.remove(&(due_us, id));
+        }
+    }
+
+    /// Schedules a task in place of the one that `ticket` stands for.
+    pub fn replace(&mut self, ticket: &mut Option<Ticket>, lane: Lane, id: u64, delay_ms: u64) {
+        self.cancel(*ticket, id);
+        *ticket = Some(self.after(lane, id, delay_ms));
+    }
+
+    /// `usual_ms`, or as much longer as keeps all the polls of a lane within `per_ms`.
+    pub fn poll_delay_ms(&self, lane: Lane, usual_ms: u64, per_ms: usize) -> u64 {
+        usual_ms.max((self.lanes[lane as usize].scheduled.len() / per_ms) as u64)
+    }
+
+    pub fn len(&self) -> usize {
+        let all = self.lanes.iter().flat_map(|tasks| tasks.outdated.iter().chain([&tasks.scheduled]));
+        all.map(BTreeSet::len).sum()
+    }
+
+    pub fn is_idle(&self, lane: Lane) -> bool {
+        self.lanes[lane as usize].scheduled.is_empty()
+    }
+
+    /// How late the most overdue task is.
+    pub fn lag_ms(&self, counts_gated: bool) -> u64 {
+        let waits = self.waits(self.now()).filter(|(lane, _)| counts_gated || !lane.is_gated());
+        waits.map(|(_, wait_us)| wait_us.min(0).unsigned_abs() / 1000).max().unwrap_or(0)
+    }
+
+    fn now(&self) -> Now {
+        Now { monotonic_us: self.clock.monotonic_us(), wall_us: self.clock.now_us() }
+    }
+
+    fn waits(&self, now: Now) -> impl Iterator<Item = (Lane, i64)> {
+        Lane::ALL
+            .into_iter()
+            .zip(&self.lanes)
+            .filter_map(move |(lane, tasks)| Some((lane, tasks.wait_us(lane, now)?)))
+    }
+
+    /// The timer's new delay, if a task has come that is due before it fires.
+    #[inline]
+    pub fn earlier_delay_ms(&mut self) -> Option<u64> {
+        if !mem::take(&mut self.may_need_arming) {
+            return None;
+        }
+        let now = self.now();
+        let wait_us = self.next_wait_us(now)?;
+        (now.monotonic_us + wait_us < self.armed_us).then(|| self.arm(now, wait_us))
+    }
+
+    /// The timer's delay worked out afresh, which corrects for cancelled tasks and for steps of the clock.
+    /// It is at most `longest_ms`.
+    pub fn delay_ms(&mut self, longest_ms: Option<u64>) -> Option<u64> {
+        let now = self.now();
+        self.notice_clock_step(now);
+        // Clients get their turn before the work that a slice has left.
+        let shortest_us = if self.interrupted_us.is_some() { SHORTEST_SLICE_US } else { 0 };
+        let wait_us = self.next_wait_us(now).map(|wait_us| wait_us.max(shortest_us));
+        (self.armed_us, self.may_need_arming) = (NEVER, false);
+        wait_us.into_iter().chain(longest_ms.map(|ms| ms * 1000)).min().map(|wait_us| self.arm(now, wait_us))
+    }
+
+    /// The timer has been set to fire at once, for something that is not a task.
+    pub fn note_armed_now(&mut self) {
+        self.armed_us = 0;
+    }
+
+    fn arm(&mut self, now: Now, wait_us: u64) -> u64 {
+        self.armed_us = now.monotonic_us + wait_us;
+        wait_us.div_ceil(1000)
+    }
+
+    fn next_wait_us(&self, now: Now) -> Option<u64> {
+        let gate_us = self.gate_closed_until_us.saturating_sub(now.monotonic_us);
+        let shortest_us = |lane: Lane| if lane.is_gated() { gate_us } else { 0 };
+        self.waits(now).map(|(lane, wait_us)| (wait_us.max(0) as u64).max(shortest_us(lane))).min()
+    }
+
+    fn notice_clock_step(&mut self, now: Now) {
+        let offset_us = now.wall_us as i64 - now.monotonic_us as i64;
+        if offset_us + SMALLEST_CLOCK_STEP_US < mem::replace(&mut self.clock_offset_us, offset_us) {
+            for (lane, tasks) in Lane::ALL.into_iter().zip(&mut self.lanes) {
+                if lane.follows_wall_clock() && !tasks.scheduled.is_empty() {
+                    tasks.outdated.push(mem::take(&mut tasks.scheduled));
+                }
+            }
+        }
+    }
+
+    pub fn begin_slice(&mut self, is_gate_open: bool) -> Slice {
+        let now_us = self.clock.monotonic_us();
+        let turn_us = self.interrupted_us.take().map_or(0, |end_us| now_us - end_us);
+        let length_us =
+            turn_us.clamp(SHORTEST_SLICE_US, USUAL_SLICE_US).max((turn_us / 4).min(LONGEST_SLICE_US));
+        self.gate_closed_until_us = if is_gate_open { 0 } else { now_us + GATE_POLL_US };
+        self.unsent_replies = 0;
+        Slice { is_gate_open, length_us, used_us: Default::default(), running: None }
+    }
+
+    /// The running task has answered a client.
+    pub fn count_reply(&mut self) {
+        self.unsent_replies += 1;
+    }
+
+    /// The task to run next, or `None` when the slice is over.
+    pub fn next_task(&mut self, slice: &mut Slice) -> Option<(Lane, u64)> {
+        let now = self.now();
+        if let Some((lane, start_us)) = slice.running.take() {
+            let replies_us = mem::take(&mut self.unsent_replies) * REPLY_COST_US;
+            slice.used_us[lane as usize] += (now.monotonic_us - start_us).max(1) + replies_us;
+        }
+        let due = self
+            .waits(now)
+            .filter(|&(lane, wait_us)| wait_us <= 0 && (slice.is_gate_open || !lane.is_gated()));
+        let (lane, wait_us) = due.min_by_key(|&(lane, _)| slice.used_us[lane as usize])?;
+        if slice.used_us.iter().sum::<u64>() >= slice.length_us {
+            self.interrupted_us = Some(now.monotonic_us);
+            return None;
+        }
+        slice.running = Some((lane, now.monotonic_us));
+        Some((lane, self.lanes[lane as usize].take(wait_us < 0)?))
+    }
+}

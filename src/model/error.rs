@@ -1,0 +1,53 @@
+//! Requests that are well formed, but wrong for the value that they meet.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RequestError {
+    NotAnInteger,
+    CounterTooLarge,
+    BuyerMissing,
+    OrderMissing,
+    EndNotAfterStart,
+    StockTooLarge,
+    SaleFull,
+    QueueWithoutOrder,
+    QueuedQuantityTooLarge,
+    TooManyAmendments,
+    NoRestockWithAddedUnits,
+    DrawWithoutLimit,
+    DrawWithoutFutureStart,
+    NoReplicas,
+    OutOfMemory,
+}
+
+impl RequestError {
+    /// The first word of the error reply.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::NoReplicas => "NOREPLICAS",
+            Self::OutOfMemory => "OOM",
+            _ => "ERR",
+        }
+    }
+
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::NotAnInteger => {
+                "the value of key is not a plain integer (did a client's serializer quote it or write it as binary?)"
+            }
+            Self::CounterTooLarge => "the value of key is past the largest stock, 9007199254740991",
+            Self::BuyerMissing => "BUYER is required, because the sale has a LIMIT",
+            Self::OrderMissing => "ORDER is required for a HOLD, to confirm or cancel it by",
+            Self::EndNotAfterStart => "END must be after START",
+            Self::StockTooLarge => "delta would take the stock past 9007199254740991",
+            Self::SaleFull => "key holds as many orders as a sale can; set RETAIN to forget old ones",
+            Self::QueueWithoutOrder => "ORDER is required for QUEUE, to find the order by when it is served",
+            Self::QueuedQuantityTooLarge => "quantity must be at most 65536 with QUEUE",
+            Self::TooManyAmendments => "id would be one too many: an order takes at most 1024 amendments",
+            Self::NoRestockWithAddedUnits => "NORESTOCK cannot be used with a positive delta",
+            Self::DrawWithoutLimit => "DRAW needs a LIMIT, which cannot be removed before the draw",
+            Self::DrawWithoutFutureStart => "DRAW needs a START in the future",
+            Self::NoReplicas => "fewer replicas are online than seckill.wait-replicas asks for",
+            Self::OutOfMemory => "command not allowed when used memory > 'maxmemory'.",
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What one command did to one sale, for replicas, the stream and keyspace subscribers.
+
+use std::ffi::CStr;
+use std::iter;
+
+use super::effect::SaleEffect;
+use super::event::{EventKind, Events};
+use crate::codec::payload::{Header, Kind, Payload};
+
+/// A keyspace event.
+#[derive(Clone, Copy)]
+pub(super) enum Notice {
+    Create,
+    Draw,
+    Order(EventKind),
+    Alter,
+    Restock,
+    SetStock,
+    Late,
+    Backlog,
+    Forget,
+}
+
+/// By `Notice::number`, which is the order in which they are sent.
+const NOTICE_NAMES: [&CStr; 16] = [
+    c"seckill.create",
+    c"seckill.draw",
+    c"seckill.held",
+    c"seckill.sold",
+    c"seckill.cancelled",
+    c"seckill.expired",
+    c"seckill.refunded",
+    c"seckill.extended",
+    c"seckill.queued",
+    c"seckill.amended",
+    c"seckill.alter",
+    c"seckill.restock",
+    c"seckill.setstock",
+    c"seckill.late",
+    c"seckill.backlog",
+    c"seckill.forget",
+];
+
+impl Notice {
+    #[inline]
+    fn number(self) -> u8 {
+        match self {
+            Self::Create => 0,
+            Self::Draw => 1,
+            Self::Order(kind) => 2 + kind as u8,
+            Self::Alter => 10,
+            Self::Restock => 11,
+            Self::SetStock => 12,
+            Self::Late => 13,
+            Self::Backlog => 14,
+            Self::Forget => 15,
+        }
+    }
+}
+
+/// A command that fails may have changes too, since it expires overdue holds on its way.
+#[derive(Default)]
+pub struct Changes {
+    /// Not begun if nothing changed.
+    pub payload: Payload,
+    /// For the stream, in order.
+    pub events: Events,
+    pub expired_holds: u64,
+    /// How many events joined the backlog.
+    pub backlogged: usize,
+    notices: u16,
+}
+
+impl Changes {
+    /// Makes it ready for another command, and keeps its buffers.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.payload.clear();
+        self.events.clear();
+        (self.expired_holds, self.backlogged, self.notices) = (0, 0, 0);
+    }
+
+    /// The names of its keyspace events, each once.
+    #[inline]
+    pub fn notices(&self) -> impl Iterator<Item = &'static CStr> + use<> {
+        let mut left = self.notices;
+        iter::from_fn(move || {
+            let name = NOTICE_NAMES.get(left.trailing_zeros() as usize)?;
+            left &= left - 1;
+            Some(*name)
+        })
+    }
+
+    #[inline]
+    pub(super) fn notify(&mut self, notice: Notice) {
+        self.notices |= 1 << notice.number();
+    }
+
+    #[inline(always)]
+    pub(super) fn record(&mut self, effect: &SaleEffect, notice: Notice) {
+        if !self.payload.is_begun() {
+            self.payload.begin(Header::of(Kind::SaleChanges));
+        }
+        self.payload.push(effect);
+        self.notify(notice);
+    }
+}

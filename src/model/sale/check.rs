@@ -1,0 +1,228 @@
+//! Whether stored or replicated effects keep a sale's invariants. Nothing here changes the sale.
+//!
+//! An effect is checked against a few sums and against the one order or restock that it names. Those are
+//! cheap to copy, so a whole payload can be tried out before any of it is applied.
+
+use ahash::AHashMap;
+
+use super::books::Books;
+use super::effect::SaleEffect;
+use super::order::{Edit, Mark, Order, Standing, State};
+use super::state::Sale;
+use super::store::index::Id;
+use super::store::position::Position;
+use crate::codec::limits::{MAX_AMENDMENTS, MAX_DURATION_MS, MAX_QUEUED_QUANTITY, MAX_UNITS};
+use crate::codec::payload::Effect;
+use crate::codec::wire::{Invalid, Reader, ensure};
+
+/// What an effect names.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Subject<'a> {
+    Order(&'a [u8]),
+    Restock(&'a [u8]),
+}
+
+impl<'a> Subject<'a> {
+    #[inline]
+    pub fn of(effect: &SaleEffect<'a>) -> Option<Self> {
+        use SaleEffect::*;
+        match *effect {
+            Place(Order { id, .. }) | ForgetOrder(id) => Some(Self::Order(id)),
+            Move { id, .. } | Amend { id, .. } | RememberEdit { id, .. } => Some(Self::Order(id)),
+            Restock { id, .. } | RememberRestock { id, .. } | ForgetRestock(id) => Some(Self::Restock(id)),
+            _ => None,
+        }
+    }
+}
+
+/// What the checks need to know of a subject.
+#[derive(Clone, Copy)]
+enum Known {
+    Absent,
+    Restock,
+    Order(Facts),
+}
+
+#[derive(Clone, Copy)]
+struct Facts {
+    state: State,
+    mark: Mark,
+    quantity: u64,
+    edits: usize,
+}
+
+/// What the checks need to know of the sale as a whole.
+struct Sums {
+    books: Books,
+    backlog_len: u64,
+    has_draw: bool,
+    awaits_draw: bool,
+    room: usize,
+}
+
+impl Sale {
+    #[inline]
+    pub(super) fn locate(&self, subject: Subject) -> Option<Position> {
+        match subject {
+            Subject::Order(id) => self.find_order(Id::new(id)),
+            Subject::Restock(id) => self.find_restock(Id::new(id)),
+        }
+    }
+
+    /// `found` is where the effect's subject is.
+    #[inline]
+    pub(super) fn check(&self, effect: &SaleEffect, found: Option<Position>) -> Result<(), Invalid> {
+        self.sums().admit(effect, self.known(found)).map(drop)
+    }
+
+    /// Checks each effect as if those before it had been applied.
+    pub(super) fn check_all(&self, mut effects: Reader) -> Result<(), Invalid> {
+        // About the size of a purchase's effect.
+        let mut changed = AHashMap::with_capacity((effects.0.len() / 32).min(2048));
+        let mut sums = self.sums();
+        while !effects.is_empty() {
+            let effect = SaleEffect::read(&mut effects)?;
+            let known = match Subject::of(&effect) {
+                Some(subject) => changed.entry(subject).or_insert_with(|| self.known(self.locate(subject))),
+                None => &mut Known::Absent,
+            };
+            *known = sums.admit(&effect, *known)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn known(&self, found: Option<Position>) -> Known {
+        let Some(position) = found else { return Known::Absent };
+        self.log.order(position).map_or(Known::Restock, |Order { state, mark, quantity, .. }| {
+            Known::Order(Facts { state, mark, quantity, edits: self.log.edit_count(position) })
+        })
+    }
+
+    #[inline]
+    fn sums(&self) -> Sums {
+        Sums {
+            books: self.books,
+            backlog_len: self.backlog_len(),
+            has_draw: self.draw().is_some(),
+            awaits_draw: self.awaits_draw(),
+            room: self.log.room(),
+        }
+    }
+}
+
+impl Known {
+    fn order(self) -> Result<Facts, Invalid> {
+        if let Self::Order(facts) = self { Ok(facts) } else { Err(Invalid("an order is unknown")) }
+    }
+}
+
+impl Sums {
+    /// Books the effect, and gives what is then known of its subject.
+    fn admit(&mut self, effect: &SaleEffect, known: Known) -> Result<Known, Invalid> {
+        use SaleEffect::*;
+        match *effect {
+            Place(ref order) => return self.place(order, known).map(Known::Order),
+            Move { to, .. } => return self.move_order(known.order()?, to).map(Known::Order),
+            Amend { ref edit, .. } => return self.amend(known.order()?, edit).map(Known::Order),
+            RememberEdit { .. } => return known.order()?.with_another_edit().map(Known::Order),
+            RememberRestock { delta, .. } => return self.remember_restock(delta, known),
+            Restock { delta, .. } => {
+                let total = self.books.total.checked_add_signed(delta).filter(|&total| total <= MAX_UNITS);
+                let total = total.filter(|_| self.books.available().checked_add_signed(delta).is_some());
+                self.books.total = total.ok_or(Invalid("a restock is out of range"))?;
+                return self.remember_restock(delta, known);
+            }
+            SetStock { total, lost, .. } => {
+                ensure(self.books.totals.taken() + lost <= MAX_UNITS, "more is lost than was in stock")?;
+                (self.books.total, self.books.lost) = (total, lost);
+            }
+            Sell { quantity, .. } => {
+                ensure(quantity != 0, "a purchase is of nothing")?;
+                self.can_take(quantity)?;
+                self.books.totals.sold += quantity;
+            }
+            OpenDraw(_) => {
+                ensure(!self.has_draw, "a sale has two draws")?;
+                (self.has_draw, self.awaits_draw) = (true, true);
+            }
+            Draw => {
+                ensure(self.awaits_draw, "there is no draw to make")?;
+                self.awaits_draw = false;
+            }
+            ForgetOrder(_) => {
+                ensure(!known.order()?.state.is_pending(), "a held or queued order cannot be forgotten")?
+            }
+            ForgetRestock(_) => ensure(matches!(known, Known::Restock), "a restock is unknown")?,
+            Enqueue(_) => self.backlog_len += 1,
+            Dequeue(count) => {
+                let left = self.backlog_len.checked_sub(count);
+                self.backlog_len = left.ok_or(Invalid("more events are sent than are queued"))?;
+            }
+            Configure(_) | ConfigureMore { .. } | ForgetBuyer(_) => {}
+        }
+        Ok(Known::Absent)
+    }
+
+    fn can_take(&self, units: u64) -> Result<(), Invalid> {
+        ensure(units <= self.books.available(), "more is taken than is in stock")
+    }
+
+    fn use_room(&mut self) -> Result<(), Invalid> {
+        self.room = self.room.checked_sub(1).ok_or(Invalid("a sale is too large"))?;
+        Ok(())
+    }
+
+    fn remember_restock(&mut self, delta: i64, known: Known) -> Result<Known, Invalid> {
+        ensure(delta != 0, "a restock is of nothing")?;
+        ensure(matches!(known, Known::Absent), "a restock is there twice")?;
+        self.use_room().map(|()| Known::Restock)
+    }
+
+    fn place(&mut self, order: &Order, known: Known) -> Result<Facts, Invalid> {
+        let Order { state, mark, quantity, .. } = *order;
+        let is_early_cancel = state == State::Cancelled && order.buyer.is_none();
+        ensure((quantity != 0 && order.ordered != 0) || is_early_cancel, "a purchase is of nothing")?;
+        if state.has_units() {
+            self.can_take(quantity)?;
+        } else if state == State::Queued {
+            let is_in_range = quantity <= MAX_QUEUED_QUANTITY && order.stamp_ms <= MAX_DURATION_MS;
+            ensure(is_in_range, "a queued order is out of range")?;
+        }
+        ensure(matches!(known, Known::Absent), "an order is there twice")?;
+        self.use_room()?;
+        self.books.totals.add(state, quantity);
+        Ok(Facts { state, mark, quantity, edits: 0 })
+    }
+
+    fn move_order(&mut self, from: Facts, to: Standing) -> Result<Facts, Invalid> {
+        let is_allowed = match (from.state, to.state) {
+            (_, State::Queued) => false,
+            (State::Held | State::Queued, _) | (State::Sold, State::Refunded) => true,
+            (State::Expired, State::Sold | State::Expired) => from.mark == Mark::LateWindow,
+            _ => false,
+        };
+        ensure(is_allowed, "an order cannot move to that state")?;
+        if to.state.has_units() && !from.state.has_units() {
+            self.can_take(from.quantity)?;
+        }
+        self.books.rebook((from.state, from.quantity), (to.state, from.quantity), to.mark == Mark::NoRestock);
+        Ok(Facts { state: to.state, mark: to.mark, ..from })
+    }
+
+    fn amend(&mut self, from: Facts, edit: &Edit) -> Result<Facts, Invalid> {
+        ensure(from.state.has_units(), "an order without units cannot be amended")?;
+        let quantity = from.quantity.saturating_add_signed(edit.delta);
+        ensure(quantity != 0, "an amendment leaves nothing")?;
+        self.can_take(quantity.saturating_sub(from.quantity))?;
+        self.books.rebook((from.state, from.quantity), (from.state, quantity), edit.no_restock);
+        Facts { quantity, ..from }.with_another_edit()
+    }
+}
+
+impl Facts {
+    fn with_another_edit(self) -> Result<Self, Invalid> {
+        ensure(self.edits < MAX_AMENDMENTS, "an order has too many amendments")?;
+        Ok(Self { edits: self.edits + 1, ..self })
+    }
+}

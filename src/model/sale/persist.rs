@@ -1,0 +1,117 @@
+//! A sale as a snapshot, and as the target of stored and replicated effects.
+
+use super::books::{Count, Totals};
+use super::check::Subject;
+use super::effect::SaleEffect;
+use super::queue::Queue;
+use super::settings::Settings;
+use super::state::{Extras, Sale};
+use super::sweep::Sweep;
+use crate::codec::limits::NEVER;
+use crate::codec::payload::{Effect, Kind, Persistent};
+use crate::codec::wire::{Invalid, Reader, Write};
+
+impl Sale {
+    /// A sale as its origin describes it: with only the settings that format 1 has.
+    pub(super) fn from_origin(stock: u64, settings: Settings) -> Self {
+        let mut sale = Self::default();
+        sale.books.total = stock;
+        sale.configure(settings);
+        // There is nothing to look for yet.
+        sale.sweep.iter_mut().for_each(|sweep| sweep.oldest_ms = NEVER);
+        sale
+    }
+
+    /// The log's records, and the two steps of a draw at their places among them. Gives the sold units.
+    fn log_history(&self, emit: &mut dyn FnMut(&SaleEffect)) -> u64 {
+        let steps = self.draw().into_iter().flat_map(|draw| {
+            let made = draw.entries_until.map(|cursor| (cursor, SaleEffect::Draw));
+            [(draw.entries_from, SaleEffect::OpenDraw(draw.seed))].into_iter().chain(made)
+        });
+        let (mut steps, mut sold) = (steps.peekable(), 0);
+        for found in self.log.resume(0) {
+            while let Some((_, step)) = steps.next_if(|(cursor, _)| *cursor <= found.cursor) {
+                emit(&step);
+            }
+            let id = found.record.id();
+            if let Some(order) = self.log.order(found.position) {
+                sold += Totals::of((order.state, order.quantity)).sold;
+                emit(&SaleEffect::Place(order));
+                self.log.edits(found.position).for_each(|edit| emit(&SaleEffect::RememberEdit { id, edit }));
+            } else if let Some(delta) = found.record.restock_delta() {
+                emit(&SaleEffect::RememberRestock { id, delta, at_ms: found.record.stamp_ms() });
+            }
+        }
+        steps.for_each(|(_, step)| emit(&step));
+        sold
+    }
+}
+
+impl Persistent for Sale {
+    const NEW: Kind = Kind::NewSale;
+    const CHANGES: Kind = Kind::SaleChanges;
+    type Effect<'a> = SaleEffect<'a>;
+
+    fn write_origin(&self, out: &mut Vec<u8>) {
+        out.number(self.stock());
+        self.settings.write(out);
+    }
+
+    fn read_origin(input: &mut Reader) -> Result<Self, Invalid> {
+        Ok(Self::from_origin(input.units()?, Settings::read(input)?))
+    }
+
+    fn history(&self, emit: &mut dyn FnMut(&SaleEffect)) {
+        let Settings { late_ms, max_queue, .. } = self.settings;
+        if (late_ms, max_queue) != (0, 0) {
+            emit(&SaleEffect::ConfigureMore { late_ms, max_queue });
+        }
+        let mut unlisted = self.totals().sold - self.log_history(emit);
+        for (_, account) in self.buyers.accounts_from(0) {
+            let quantity = account.unlisted(&self.log);
+            if quantity != 0 {
+                unlisted -= quantity;
+                emit(&SaleEffect::Sell { buyer: Some(&account.id), quantity, at_ms: account.unlisted_ms() });
+            }
+        }
+        if unlisted != 0 {
+            emit(&SaleEffect::Sell { buyer: None, quantity: unlisted, at_ms: 0 });
+        }
+        let (total, lost, count) = (self.books.total, self.lost(), self.count());
+        if (total, lost, count) != (self.stock(), 0, Count::default()) {
+            emit(&SaleEffect::SetStock { total, lost, count });
+        }
+        self.backlog().for_each(|event| emit(&SaleEffect::Enqueue(event)));
+    }
+
+    fn apply(&mut self, effect: &SaleEffect) -> Result<(), Invalid> {
+        let found = Subject::of(effect).and_then(|subject| self.locate(subject));
+        self.check(effect, found).map(|()| self.perform(effect, found))
+    }
+
+    fn replay_all_or_none(&mut self, effects: Reader) -> Result<(), Invalid> {
+        if effects.is_empty() {
+            return Ok(());
+        }
+        let mut rest = effects;
+        let first = SaleEffect::read(&mut rest)?;
+        if rest.is_empty() {
+            self.apply(&first)
+        } else {
+            self.check_all(effects).and_then(|()| self.replay(effects))
+        }
+    }
+
+    fn heap_bytes(&self) -> usize {
+        let of_extras = |extras: &Extras| {
+            size_of::<Extras>() + extras.restocks.heap_bytes() + extras.backlog.heap_bytes()
+        };
+        self.settings.stream.len()
+            + self.log.heap_bytes()
+            + self.orders.heap_bytes()
+            + self.buyers.heap_bytes()
+            + self.sweep.as_ref().map_or(0, |_| size_of::<Sweep>())
+            + self.queue.as_ref().map_or(0, |queue| size_of::<Queue>() + queue.list.heap_bytes())
+            + self.extras.as_deref().map_or(0, of_extras)
+    }
+}

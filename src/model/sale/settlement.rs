@@ -1,0 +1,138 @@
+//! Confirming, cancelling, refunding and extending an order, in one sale or in all those of a cart.
+
+use smallvec::SmallVec;
+
+use super::order::{Mark, Order, Standing, State};
+use super::outcome::Outcome;
+use super::pace::Budget;
+use super::store::index::Id;
+use super::store::position::Position;
+use super::writer::SaleWriter;
+use crate::model::error::RequestError;
+use crate::model::status::Status;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Settlement {
+    Confirm,
+    Cancel,
+    Refund { no_restock: bool },
+    Extend { by_ms: u64 },
+}
+
+/// What one line would do.
+#[derive(Clone, Copy)]
+enum Plan {
+    Answer(Status),
+    Move(Standing),
+    /// Stores an unknown order as cancelled, so that its purchase is refused should it still come.
+    CancelAhead,
+}
+
+struct Line {
+    plan: Plan,
+    found: Option<Position>,
+}
+
+impl Line {
+    fn status(&self) -> Status {
+        if let Plan::Answer(status) = self.plan { status } else { Status::Ok }
+    }
+}
+
+/// Settles `order` on every line or on none. A line that is `None` is a missing key.
+pub fn settle(
+    lines: &mut [Option<SaleWriter>],
+    order: &[u8],
+    settlement: Settlement,
+) -> Result<Outcome, RequestError> {
+    let (id, mut budget) = (Id::new(order), Budget::for_lines(lines.len()));
+    let mut plans = SmallVec::<[Line; 4]>::new();
+    for line in lines.iter_mut() {
+        plans.push(match line {
+            Some(writer) => writer.plan_settlement(id, settlement, &mut budget),
+            None => Line { plan: Plan::Answer(Status::NotFound), found: None },
+        });
+    }
+    let mut outcome = Outcome::of_lines(plans.iter().map(Line::status));
+    outcome.is_too_late = settlement == Settlement::Confirm && outcome.status == Status::Expired;
+    if outcome.status == Status::Ok && settlement == Settlement::Cancel {
+        let unknown = lines.iter().flatten().zip(&plans).filter(|(_, line)| line.found.is_none());
+        unknown.map(|(writer, _)| writer).try_for_each(SaleWriter::may_store_unknown_order)?;
+    }
+    for (writer, line) in lines.iter_mut().zip(&plans) {
+        let Some(writer) = writer else { continue };
+        if outcome.status.is_success() {
+            writer.carry_out(id, line, &mut outcome, &budget);
+        } else if let Some(position) = line.found.filter(|_| outcome.is_too_late) {
+            writer.close_late_window(position);
+        }
+        writer.serve(&mut budget);
+    }
+    Ok(outcome)
+}
+
+/// As if a late confirmation would get its units.
+fn decide(order: &Order, settlement: Settlement, now_ms: u64) -> Plan {
+    use {Settlement::*, State::*};
+    let to = |state, stamp_ms| Plan::Move(Standing::new(state, stamp_ms));
+    match (order.state, settlement) {
+        (Held, Confirm) => to(Sold, now_ms),
+        (Expired, Confirm) if order.late_ms().is_some_and(|late_ms| now_ms < late_ms) => to(Sold, now_ms),
+        (Held | Queued, Cancel) => to(Cancelled, now_ms),
+        (Held | Sold | Queued, Refund { no_restock }) => {
+            Plan::Move(Standing::ended(Refunded, no_restock, now_ms))
+        }
+        (Held, Extend { by_ms }) if now_ms + by_ms > order.stamp_ms => to(Held, now_ms + by_ms),
+        (Sold, Cancel | Extend { .. }) => Plan::Answer(Status::Sold),
+        (_, Refund { no_restock: true }) if order.mark != Mark::NoRestock => Plan::Answer(Status::Conflict),
+        (_, Cancel | Refund { .. }) if order.mark == Mark::LateWindow => to(Expired, now_ms),
+        (_, Cancel | Refund { .. }) => Plan::Answer(Status::Repeat),
+        (state, Confirm | Extend { .. }) => Plan::Answer(state.refusal().unwrap_or(Status::Repeat)),
+    }
+}
+
+impl SaleWriter<'_> {
+    fn plan_settlement(&mut self, id: Id, settlement: Settlement, budget: &mut Budget) -> Line {
+        self.draw_if_due();
+        let found = self.find_up_to_date(id);
+        let Some((position, order)) =
+            found.and_then(|position| Some((position, self.sale.log.order(position)?)))
+        else {
+            let is_cancel = settlement == Settlement::Cancel;
+            return Line {
+                plan: if is_cancel { Plan::CancelAhead } else { Plan::Answer(Status::NotFound) },
+                found,
+            };
+        };
+        let mut plan = decide(&order, settlement, self.now_ms);
+        if let (State::Expired, Plan::Move(Standing { state: State::Sold, .. })) = (order.state, plan)
+            && self.make_way_for_order(position, order.quantity, budget) != Status::Ok
+        {
+            plan = Plan::Answer(Status::Expired);
+        }
+        Line { plan, found }
+    }
+
+    /// Does one line's part, and adds it to `outcome`.
+    fn carry_out(&mut self, id: Id, line: &Line, outcome: &mut Outcome, budget: &Budget) {
+        let Some(position) = line.found else {
+            let order = Order::new(id.bytes, 0, Standing::new(State::Cancelled, self.now_ms), self.now_ms);
+            self.place(order, self.sale.search(&self.sale.orders, id).1, None);
+            return self.help_if_behind(budget);
+        };
+        if let (Plan::Move(to), Some((from, quantity))) = (line.plan, self.sale.log.units(position)) {
+            let moves_units = from != to.state && (from.has_units() || to.state.has_units());
+            outcome.moved += if moves_units { quantity } else { 0 };
+            self.move_order(position, to);
+        }
+        let deadlines = [outcome.deadline_ms, self.sale.log.get(position).deadline_ms()];
+        outcome.deadline_ms = deadlines.into_iter().flatten().min();
+    }
+
+    /// The shop returns a payment that came too late, so a second notice of it must not sell.
+    fn close_late_window(&mut self, position: Position) {
+        if self.sale.log.order(position).is_some_and(|order| order.mark == Mark::LateWindow) {
+            self.move_order(position, Standing::new(State::Expired, self.now_ms));
+        }
+    }
+}

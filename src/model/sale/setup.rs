@@ -1,0 +1,67 @@
+//! Creating a sale and changing its settings. Each is checked first and done later, because the caller
+//! may have to make the sale's stream in between.
+
+use super::changes::{Changes, Notice};
+use super::effect::SaleEffect;
+use super::pace::Budget;
+use super::queue::Seed;
+use super::settings::{Settings, SettingsChange};
+use super::state::Sale;
+use super::writer::SaleWriter;
+use crate::model::error::RequestError;
+
+/// Settings that have passed their checks.
+pub struct NewSettings {
+    settings: Settings,
+    opens_draw: bool,
+}
+
+impl Sale {
+    pub fn check_create(change: &SettingsChange, now_ms: u64) -> Result<NewSettings, RequestError> {
+        Self::default().check_alter(change, now_ms)
+    }
+
+    pub fn check_alter(&self, change: &SettingsChange, now_ms: u64) -> Result<NewSettings, RequestError> {
+        let settings = self.settings.changed(change)?;
+        let opens_draw = change.draw && self.draw().is_none();
+        let is_before_draw = self.awaits_draw() && now_ms < self.settings.start_ms;
+        if (opens_draw || is_before_draw) && settings.limit == 0 {
+            Err(RequestError::DrawWithoutLimit)
+        } else if opens_draw && settings.start_ms <= now_ms {
+            Err(RequestError::DrawWithoutFutureStart)
+        } else {
+            Ok(NewSettings { settings, opens_draw })
+        }
+    }
+
+    /// `changes` must be clear. `seed` is called only for a draw.
+    pub fn create(stock: u64, new: NewSettings, seed: impl FnOnce() -> Seed, changes: &mut Changes) -> Self {
+        let mut sale = Self::from_origin(stock, new.settings.clone());
+        changes.payload.begin_new(&sale, None);
+        changes.notify(Notice::Create);
+        // These steps do not look at the time.
+        SaleWriter::new(&mut sale, changes, 0).configure_more(&new, seed, Notice::Create);
+        sale
+    }
+}
+
+impl SaleWriter<'_> {
+    /// `seed` is called only for a new draw.
+    pub fn alter(&mut self, new: NewSettings, seed: impl FnOnce() -> Seed) {
+        self.draw_if_due();
+        self.commit(&SaleEffect::Configure(new.settings.clone().into()), Notice::Alter);
+        self.configure_more(&new, seed, Notice::Alter);
+        self.serve(&mut Budget::for_lines(1));
+    }
+
+    /// Sets what format 1 lacks, and only if it changes, so that other sales stay in format 1.
+    fn configure_more(&mut self, new: &NewSettings, seed: impl FnOnce() -> Seed, notice: Notice) {
+        let Settings { late_ms, max_queue, .. } = new.settings;
+        if (late_ms, max_queue) != (self.sale.settings.late_ms, self.sale.settings.max_queue) {
+            self.commit(&SaleEffect::ConfigureMore { late_ms, max_queue }, notice);
+        }
+        if new.opens_draw {
+            self.commit(&SaleEffect::OpenDraw(seed()), notice);
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! What a sale is made of, and the ways to read it.
+//!
+//! Invariants, which `check` guards:
+//! - `held + sold + lost` is at most `MAX_UNITS`, and grows only by units that are available.
+//! - `held` and `queued` are the sums of the orders in those states. `sold` is at least the sum of the
+//!   sold ones; the rest was sold without an order, or its order is forgotten. The same goes for each buyer.
+//! - Every record in the log is in one index, under an id that no other of its kind has.
+//! - The waiting list has the queued orders, and nothing else.
+
+use super::backlog::Backlog;
+use super::books::{Books, Count, Totals};
+use super::buyers::Buyers;
+use super::event::Event;
+use super::order::{Order, State};
+use super::pace::Pace;
+use super::queue::{Draw, Queue};
+use super::settings::Settings;
+use super::store::index::{Id, Index, Spot};
+use super::store::log::Log;
+use super::store::position::Position;
+use super::sweep::Sweep;
+use crate::codec::limits::MAX_BUYER_ORDERS;
+
+/// `SCAN` with a filter looks at this many records for each one that it was asked for.
+const SCAN_EFFORT: usize = 10;
+
+/// A shop may have a million small sales, so whatever most of them lack is boxed.
+#[derive(Clone, Default)]
+pub struct Sale {
+    pub(super) books: Books,
+    pub(super) settings: Settings,
+    pub(super) log: Log,
+    pub(super) orders: Index,
+    pub(super) buyers: Buyers,
+    pub(super) pace: Pace,
+    /// There while `RETAIN` is set.
+    pub(super) sweep: Option<Box<Sweep>>,
+    /// There while an order is queued, and for good once there is a draw.
+    pub(super) queue: Option<Box<Queue>>,
+    pub(super) extras: Option<Box<Extras>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Extras {
+    pub restocks: Index,
+    pub count: Count,
+    pub backlog: Backlog,
+}
+
+impl Sale {
+    pub fn stock(&self) -> u64 {
+        self.available() + self.books.totals.taken()
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.books.totals
+    }
+
+    #[inline]
+    pub fn available(&self) -> u64 {
+        self.books.available()
+    }
+
+    pub fn lost(&self) -> u64 {
+        self.books.lost
+    }
+
+    pub fn shortfall(&self) -> u64 {
+        self.books.shortfall()
+    }
+
+    /// What is available to anyone who is not in the queue.
+    #[inline]
+    pub fn free_units(&self) -> u64 {
+        match &self.queue {
+            Some(queue) if queue.list.has_any_up_to(self.books.attainable()) => {
+                self.available().saturating_sub(self.books.totals.queued)
+            }
+            _ => self.available(),
+        }
+    }
+
+    pub(super) fn count(&self) -> Count {
+        self.extras.as_ref().map_or(Count::default(), |extras| extras.count)
+    }
+
+    /// That of the last `SETSTOCK`.
+    pub fn version(&self) -> Option<u64> {
+        Some(self.count().version).filter(|&version| version != 0)
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn order_count(&self) -> usize {
+        self.orders.len()
+    }
+
+    pub fn buyer_count(&self) -> usize {
+        self.buyers.index.len()
+    }
+
+    pub fn queue_len(&self) -> u64 {
+        self.queue.as_ref().map_or(0, |queue| queue.list.len())
+    }
+
+    pub(super) fn draw(&self) -> Option<&Draw> {
+        self.queue.as_ref()?.draw.as_ref()
+    }
+
+    pub(super) fn awaits_draw(&self) -> bool {
+        self.queue.as_ref().is_some_and(|queue| queue.awaits_draw())
+    }
+
+    /// The SHA-256 of the draw's seed, in hex.
+    pub fn commitment(&self) -> Option<String> {
+        self.draw().map(Draw::commitment)
+    }
+
+    /// The draw's seed in hex, once the draw is made.
+    pub fn revealed_seed(&self) -> Option<String> {
+        self.draw()?.revealed_seed()
+    }
+
+    #[inline]
+    pub fn backlog_len(&self) -> u64 {
+        self.extras.as_ref().map_or(0, |extras| extras.backlog.len())
+    }
+
+    /// The events that wait for the stream, oldest first.
+    pub(super) fn backlog(&self) -> impl Iterator<Item = Event<'_>> {
+        self.extras.iter().flat_map(|extras| extras.backlog.events())
+    }
+
+    pub fn order(&self, id: &[u8]) -> Option<Order<'_>> {
+        self.log.order(self.find_order(Id::new(id))?)
+    }
+
+    /// A queued order's place, from 1. Nobody has one before a draw.
+    pub fn position(&self, order: &Order) -> Option<u64> {
+        let queue =
+            self.queue.as_ref().filter(|queue| order.state == State::Queued && !queue.awaits_draw())?;
+        let arrival = self.log.cursor_of(self.find_order(Id::new(order.id))?);
+        Some(queue.list.count_before(queue.turn(arrival, order.buyer)) + 1)
+    }
+
+    pub fn buyer_totals(&self, id: &[u8]) -> Option<Totals> {
+        self.buyers.totals(&self.log, &self.buyers.find(&self.log, id))
+    }
+
+    /// The buyer's newest orders, newest first.
+    pub fn buyer_orders(&self, id: &[u8]) -> impl Iterator<Item = Order<'_>> + use<'_> {
+        let buyer = self.buyers.find(&self.log, id);
+        self.buyers.orders(&self.log, &buyer).take(MAX_BUYER_ORDERS).filter_map(|at| self.log.order(at))
+    }
+
+    /// Up to `count` orders from `cursor` on, and the next cursor, which is 0 at the end.
+    pub fn scan(&self, cursor: u64, count: usize, state: Option<State>) -> (u64, Vec<Order<'_>>) {
+        let mut orders = Vec::new();
+        for (seen, found) in self.log.records_from(cursor).enumerate() {
+            if orders.len() == count || seen == count * SCAN_EFFORT {
+                return (found.cursor, orders);
+            }
+            if state.is_none() || found.record.state() == state {
+                orders.extend(self.log.order(found.position));
+            }
+        }
+        (0, orders)
+    }
+
+    /// Roughly how many allocations it takes to free.
+    pub fn free_effort(&self) -> usize {
+        self.log.page_count()
+            + self.buyer_count() / 64
+            + self.queue.as_ref().map_or(0, |queue| queue.list.allocations())
+            + self.extras.as_ref().map_or(0, |extras| extras.backlog.page_count())
+    }
+
+    pub(super) fn find_order(&self, id: Id) -> Option<Position> {
+        self.search(&self.orders, id).0
+    }
+
+    pub(super) fn find_restock(&self, id: Id) -> Option<Position> {
+        self.search(&self.extras.as_ref()?.restocks, id).0
+    }
+
+    /// The record that `index` has under `id`, and where in the index one would go.
+    #[inline(always)]
+    pub(super) fn search(&self, index: &Index, id: Id) -> (Option<Position>, Spot) {
+        let (bits, spot) = index.search(id.hash, |bits| self.has_id(bits, id.bytes));
+        (bits.and_then(Position::from_bits), spot)
+    }
+
+    fn has_id(&self, position_bits: u64, id: &[u8]) -> bool {
+        Position::from_bits(position_bits).is_some_and(|position| self.log.get(position).id() == id)
+    }
+}

@@ -1,0 +1,51 @@
+//! Changing how much a sale has to sell.
+
+use super::books::Count;
+use super::changes::Notice;
+use super::effect::SaleEffect;
+use super::outcome::Outcome;
+use super::pace::Budget;
+use super::store::index::Id;
+use super::writer::SaleWriter;
+use crate::codec::limits::MAX_UNITS;
+use crate::model::error::RequestError;
+use crate::model::status::Status;
+
+impl SaleWriter<'_> {
+    /// Adds units or withdraws them, once for each `id`. `delta` is not 0.
+    pub fn restock(&mut self, id: &[u8], delta: i64) -> Result<Outcome, RequestError> {
+        if let Some(position) = self.sale.find_restock(Id::new(id)) {
+            let is_same = self.sale.log.get(position).restock_delta() == Some(delta);
+            return Ok(self.stock_outcome(if is_same { Status::Repeat } else { Status::Conflict }));
+        } else if self.sale.available().checked_add_signed(delta).is_none() {
+            return Ok(self.stock_outcome(Status::SoldOut));
+        } else if self.sale.books.total.saturating_add_signed(delta) > MAX_UNITS {
+            return Err(RequestError::StockTooLarge);
+        }
+        self.may_store()?;
+        self.draw_if_due();
+        self.commit(&SaleEffect::Restock { id, delta, at_ms: self.now_ms }, Notice::Restock);
+        self.help_if_behind(&Budget::for_lines(1));
+        Ok(Outcome { moved: delta.unsigned_abs(), ..self.stock_outcome(Status::Ok) })
+    }
+
+    /// Takes a warehouse's count of all that the sale has had to sell. `version` is not 0.
+    pub fn set_stock(&mut self, total: u64, version: u64) -> Outcome {
+        let (last, count) = (self.sale.count(), Count { version, total });
+        let status = if version < last.version {
+            Status::Stale
+        } else if version == last.version {
+            if count == last { Status::Repeat } else { Status::Conflict }
+        } else {
+            self.draw_if_due();
+            self.commit(&SaleEffect::SetStock { total, lost: self.sale.lost(), count }, Notice::SetStock);
+            Status::Ok
+        };
+        self.stock_outcome(status)
+    }
+
+    fn stock_outcome(&mut self, status: Status) -> Outcome {
+        self.serve(&mut Budget::for_lines(1));
+        Outcome { available: self.sale.available(), ..Outcome::of(status) }
+    }
+}

@@ -1,0 +1,65 @@
+//! The edits of one page's orders. They lie beside the page, because a record cannot grow.
+
+use std::iter;
+
+use crate::codec::wire::Reader;
+use crate::model::sale::order::Edit;
+
+#[derive(Clone, Default)]
+pub struct PageEdits {
+    /// By offset.
+    orders: Vec<OrderEdits>,
+    encoded_bytes: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct OrderEdits {
+    offset: u16,
+    pub count: u16,
+    pub quantity: u64,
+    encoded: Vec<u8>,
+}
+
+impl OrderEdits {
+    /// Oldest first.
+    pub fn iter(&self) -> impl Iterator<Item = Edit<'_>> {
+        let mut rest = Reader(&self.encoded);
+        iter::from_fn(move || Edit::read(&mut rest).ok())
+    }
+}
+
+impl PageEdits {
+    fn search(&self, offset: usize) -> Result<usize, usize> {
+        self.orders.binary_search_by_key(&offset, |order| order.offset.into())
+    }
+
+    pub fn get(&self, offset: usize) -> Option<&OrderEdits> {
+        self.search(offset).ok().map(|at| &self.orders[at])
+    }
+
+    pub fn set(&mut self, offset: usize, quantity: u64, edit: Option<&Edit>) {
+        let at = self.search(offset).unwrap_or_else(|at| {
+            self.orders.insert(at, OrderEdits { offset: offset as u16, ..OrderEdits::default() });
+            at
+        });
+        let order = &mut self.orders[at];
+        order.quantity = quantity;
+        if let Some(edit) = edit {
+            self.encoded_bytes -= order.encoded.len();
+            edit.write(&mut order.encoded);
+            self.encoded_bytes += order.encoded.len();
+            order.count += 1;
+        }
+    }
+
+    pub fn remove(&mut self, offset: usize) {
+        if let Ok(at) = self.search(offset) {
+            self.encoded_bytes -= self.orders.remove(at).encoded.len();
+        }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        // A growing vector is about two thirds full.
+        size_of::<Self>() + self.orders.capacity() * size_of::<OrderEdits>() + self.encoded_bytes * 3 / 2
+    }
+}

@@ -1,0 +1,249 @@
+//! A sale's orders and restocks, in the order of their creation, packed into pages.
+//!
+//! A record never moves. A page is freed when its last record is removed. Each page knows its earliest
+//! deadline, so holds need no index of their own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use super::page::{Located, Page};
+use super::position::{PAGE_BYTES, Position};
+use super::record::{Link, NewRecord, Record};
+use super::slab::Slab;
+use crate::codec::limits::NEVER;
+use crate::model::sale::order::{Edit, Order, Standing, State};
+
+/// Positions must fit 33 bits.
+const MAX_PAGES: usize = (1 << 21) - 1;
+/// Commands stop short of the end, because a replica may have packed the same records less tightly.
+const MAX_PAGES_FOR_COMMANDS: usize = MAX_PAGES / 16 * 15;
+
+#[derive(Clone, Default)]
+pub struct Log {
+    /// The page that takes new records, and the only one that most sales have.
+    tail: Page,
+    full: Option<Box<FullPages>>,
+}
+
+#[derive(Clone, Default)]
+struct FullPages {
+    /// By id. An empty page keeps the tail's place.
+    pages: Slab<Page>,
+    /// Ids by serial number.
+    sequence: BTreeMap<u64, u32>,
+    /// The earliest deadline of each page that has one.
+    deadlines: BTreeSet<(u64, u32)>,
+    /// The first of `deadlines`.
+    earliest_ms: u64,
+    page_bytes: usize,
+}
+
+impl FullPages {
+    fn move_deadline(&mut self, id: u32, from_ms: u64, to_ms: u64) {
+        self.deadlines.remove(&(from_ms, id));
+        if to_ms != NEVER {
+            self.deadlines.insert((to_ms, id));
+        }
+        self.earliest_ms = self.deadlines.first().map_or(NEVER, |&(deadline_ms, _)| deadline_ms);
+    }
+}
+
+impl Log {
+    pub fn page_count(&self) -> usize {
+        1 + self.full.as_ref().map_or(0, |full| full.sequence.len())
+    }
+
+    #[inline]
+    pub fn is_nearly_full(&self) -> bool {
+        self.page_count() >= MAX_PAGES_FOR_COMMANDS
+    }
+
+    /// At least this many more records fit.
+    pub fn room(&self) -> usize {
+        MAX_PAGES.saturating_sub(self.page_count())
+    }
+
+    #[inline]
+    fn page(&self, id: u32) -> &Page {
+        match &self.full {
+            Some(full) if id != self.tail.id => &full.pages[id as usize],
+            _ => &self.tail,
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, position: Position) -> Record<'_> {
+        let (id, offset) = position.page_and_offset();
+        self.page(id).record(offset)
+    }
+
+    #[inline]
+    pub fn order(&self, position: Position) -> Option<Order<'_>> {
+        let (id, offset) = position.page_and_offset();
+        self.page(id).order(offset)
+    }
+
+    /// The order's state and quantity, which are quicker to read than all of it.
+    #[inline]
+    pub fn units(&self, position: Position) -> Option<(State, u64)> {
+        let (id, offset) = position.page_and_offset();
+        self.page(id).units(offset)
+    }
+
+    /// The order's edits, oldest first.
+    pub fn edits(&self, position: Position) -> impl Iterator<Item = Edit<'_>> {
+        let (id, offset) = position.page_and_offset();
+        self.page(id).edits(offset).into_iter().flat_map(|edits| edits.iter())
+    }
+
+    pub fn edit_count(&self, position: Position) -> usize {
+        let (id, offset) = position.page_and_offset();
+        self.page(id).edits(offset).map_or(0, |edits| edits.count.into())
+    }
+
+    pub fn cursor_of(&self, position: Position) -> u64 {
+        let (id, offset) = position.page_and_offset();
+        self.page(id).cursor(offset)
+    }
+
+    /// The inverse of `cursor_of`.
+    pub fn position_at(&self, cursor: u64) -> Option<Position> {
+        let serial = cursor / PAGE_BYTES as u64;
+        let id = if serial == self.tail.serial {
+            self.tail.id
+        } else {
+            *self.full.as_ref()?.sequence.get(&serial)?
+        };
+        Some(Position::new(id, cursor as usize % PAGE_BYTES))
+    }
+
+    /// Greater than the cursor of every record so far, and no greater than that of any to come.
+    pub fn end_cursor(&self) -> u64 {
+        self.tail.end_cursor()
+    }
+
+    #[inline]
+    pub fn append(&mut self, record: &NewRecord) -> Position {
+        if self.tail.has_capacity_for(record) {
+            self.tail.append(record)
+        } else {
+            self.grow_and_append(record)
+        }
+    }
+
+    #[cold]
+    fn grow_and_append(&mut self, record: &NewRecord) -> Position {
+        if !self.tail.has_room_for(record) {
+            self.start_page();
+        }
+        self.tail.grow_and_append(record, self.full.is_none())
+    }
+
+    fn start_page(&mut self) {
+        let full = self.full.get_or_insert_with(|| {
+            let mut full = FullPages::default();
+            full.pages.insert(Page::default());
+            full.into()
+        });
+        let next = Page::new(full.pages.insert(Page::default()) as u32, self.tail.serial + 1);
+        let page = mem::replace(&mut self.tail, next);
+        let id = page.id;
+        full.sequence.insert(page.serial, id);
+        full.move_deadline(id, NEVER, page.earliest_ms);
+        full.page_bytes += page.heap_bytes();
+        full.pages[id as usize] = page;
+    }
+
+    /// Changes one record, and keeps up with what that does to its page.
+    #[inline]
+    fn change(&mut self, position: Position, change: impl FnOnce(&mut Page, usize)) {
+        let (id, offset) = position.page_and_offset();
+        let Some(full) = self.full.as_mut().filter(|_| id != self.tail.id) else {
+            return change(&mut self.tail, offset);
+        };
+        let page = &mut full.pages[id as usize];
+        let (old_ms, old_bytes) = (page.earliest_ms, page.heap_bytes());
+        change(page, offset);
+        let new_ms = page.earliest_ms;
+        full.page_bytes = (full.page_bytes + page.heap_bytes()).saturating_sub(old_bytes);
+        if new_ms != old_ms {
+            full.move_deadline(id, old_ms, new_ms);
+        }
+    }
+
+    pub fn set_standing(&mut self, position: Position, standing: Standing) {
+        self.change(position, |page, offset| page.set_standing(offset, standing));
+    }
+
+    pub fn set_link(&mut self, position: Position, link: Link, target: Option<Position>) {
+        self.change(position, |page, offset| page.set_link(offset, link, target));
+    }
+
+    /// Sets an order's quantity, and remembers the edit that led to it.
+    pub fn edit(&mut self, position: Position, quantity: u64, edit: Option<&Edit>) {
+        self.change(position, |page, offset| page.edit(offset, quantity, edit));
+    }
+
+    /// Removes a record that is not held.
+    pub fn remove(&mut self, position: Position) {
+        self.change(position, Page::remove);
+        let (id, _) = position.page_and_offset();
+        if !self.page(id).is_empty() {
+            return;
+        }
+        if let Some(full) = self.full.as_mut().filter(|_| id != self.tail.id) {
+            let page = full.pages.remove(id as usize);
+            full.sequence.remove(&page.serial);
+            full.page_bytes = full.page_bytes.saturating_sub(page.heap_bytes());
+        }
+        if self.tail.is_empty() {
+            self.full.take_if(|full| full.sequence.is_empty());
+            self.tail = Page::new(if self.full.is_some() { self.tail.id } else { 0 }, self.tail.serial + 1);
+        }
+    }
+
+    #[inline]
+    pub fn earliest_deadline_ms(&self) -> u64 {
+        self.tail.earliest_ms.min(self.full.as_ref().map_or(NEVER, |full| full.earliest_ms))
+    }
+
+    /// Gives holds whose deadline has come to `wants_more`, until it answers false.
+    pub fn each_overdue(&self, now_ms: u64, mut wants_more: impl FnMut(Position) -> bool) {
+        let full = self.full.iter().flat_map(|full| &full.deadlines).map(|&(_, id)| self.page(id));
+        let is_due = |page: &&Page| page.earliest_ms <= now_ms;
+        for page in full.take_while(is_due).chain(Some(&self.tail).filter(is_due)) {
+            for Located { position, record, .. } in page.records_from(0) {
+                if record.deadline_ms().is_some_and(|deadline_ms| deadline_ms <= now_ms)
+                    && !wants_more(position)
+                {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Records from `cursor` on. Any number is a valid cursor. Removed records are included, so that
+    /// callers can bound their work.
+    pub fn records_from(&self, cursor: u64) -> impl Iterator<Item = Located<'_>> {
+        let page_start = cursor - cursor % PAGE_BYTES as u64;
+        self.resume(page_start).skip_while(move |found| found.cursor < cursor)
+    }
+
+    /// As `records_from` but quicker, for a cursor that is 0 or that this log gave.
+    pub fn resume(&self, cursor: u64) -> impl Iterator<Item = Located<'_>> {
+        let (serial, offset) = (cursor / PAGE_BYTES as u64, cursor as usize % PAGE_BYTES);
+        let full = self.full.iter().flat_map(move |full| full.sequence.range(serial..));
+        let pages =
+            full.map(|(_, &id)| self.page(id)).chain(Some(&self.tail).filter(|tail| tail.serial >= serial));
+        pages.flat_map(move |page| page.records_from(if page.serial == serial { offset } else { 0 }))
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let of_full = |full: &FullPages| {
+            // A tree's nodes are about half full.
+            let trees = 2 * size_of::<(u64, u32)>() * (full.sequence.len() + full.deadlines.len());
+            size_of::<FullPages>() + full.page_bytes + full.pages.heap_bytes() + trees
+        };
+        self.tail.heap_bytes() + self.full.as_deref().map_or(0, of_full)
+    }
+}

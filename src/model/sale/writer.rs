@@ -1,0 +1,180 @@
+//! One command's hold on one sale. Each step here changes the sale and records the effect, the event and
+//! the keyspace event that go with the change. The operations in the files beside it decide on the steps.
+
+use super::buyers::Lookup;
+use super::changes::{Changes, Notice};
+use super::effect::SaleEffect;
+use super::event::{Event, EventKind};
+use super::order::{Edit, Order, Standing, State};
+use super::state::{Extras, Sale};
+use super::store::index::{Id, Spot};
+use super::store::position::Position;
+use crate::model::error::RequestError;
+
+pub struct SaleWriter<'a> {
+    pub(super) sale: &'a mut Sale,
+    pub(super) changes: &'a mut Changes,
+    pub(super) now_ms: u64,
+    /// Why nothing may be bought, if so.
+    purchase_bar: Option<RequestError>,
+    is_out_of_memory: bool,
+}
+
+impl<'a> SaleWriter<'a> {
+    #[inline]
+    pub fn new(sale: &'a mut Sale, changes: &'a mut Changes, now_ms: u64) -> Self {
+        Self { sale, changes, now_ms, purchase_bar: None, is_out_of_memory: false }
+    }
+
+    /// Makes whatever would take units, or join the queue, fail with `error`. `OutOfMemory` also stops
+    /// the cancel of an unknown order. Repeats, refusals and the settling of real orders go on.
+    pub fn bar(&mut self, error: RequestError) {
+        self.purchase_bar = self.purchase_bar.or(Some(error));
+        self.is_out_of_memory |= error == RequestError::OutOfMemory;
+    }
+
+    #[inline]
+    pub fn sale(&self) -> &Sale {
+        self.sale
+    }
+
+    /// Appends the oldest events of the backlog to `Changes::events`. They stay in it until `dequeue`.
+    pub fn copy_backlog(&mut self, count: usize) {
+        self.sale.backlog().take(count).for_each(|event| self.changes.events.push(&event));
+    }
+
+    /// That many of the backlog's oldest events have reached the stream.
+    pub fn dequeue(&mut self, count: usize) {
+        let count = self.sale.backlog_len().min(count as u64);
+        if count != 0 {
+            self.commit(&SaleEffect::Dequeue(count), Notice::Backlog);
+        }
+    }
+
+    /// Keeps an event that could not be sent.
+    pub fn enqueue(&mut self, event: &Event) {
+        add_to_backlog(self.sale.extras.get_or_insert_default(), self.changes, event);
+    }
+
+    #[inline]
+    pub(super) fn may_buy(&self) -> Result<(), RequestError> {
+        self.purchase_bar.map_or(Ok(()), Err)
+    }
+
+    pub(super) fn may_store_unknown_order(&self) -> Result<(), RequestError> {
+        if self.is_out_of_memory { Err(RequestError::OutOfMemory) } else { self.may_store() }
+    }
+
+    #[inline]
+    pub(super) fn may_store(&self) -> Result<(), RequestError> {
+        if self.sale.log.is_nearly_full() { Err(RequestError::SaleFull) } else { Ok(()) }
+    }
+
+    /// For an effect that names nothing stored and has no event.
+    pub(super) fn commit(&mut self, effect: &SaleEffect, notice: Notice) {
+        self.commit_at(effect, None, notice);
+    }
+
+    fn commit_at(&mut self, effect: &SaleEffect, found: Option<Position>, notice: Notice) {
+        debug_assert_eq!(self.sale.check(effect, found), Ok(()));
+        self.changes.record(effect, notice);
+        self.sale.perform(effect, found);
+    }
+
+    /// Sells units with no order to show for them. `order` has an empty id.
+    #[inline(always)]
+    pub(super) fn sell(&mut self, order: Order, buyer: Option<&Lookup>) {
+        let effect = SaleEffect::Sell { buyer: order.buyer, quantity: order.quantity, at_ms: self.now_ms };
+        debug_assert_eq!(self.sale.check(&effect, None), Ok(()));
+        self.changes.record(&effect, Notice::Order(EventKind::Sold));
+        self.sale.sell(buyer, order.quantity, self.now_ms);
+        if self.sale.settings.has_stream() {
+            let event = Event { order: None, ..Event::of(EventKind::Sold, &order, self.now_ms) };
+            publish(&mut self.sale.extras, self.changes, &event);
+        }
+    }
+
+    /// `spot` is that of the order's id.
+    #[inline(always)]
+    pub(super) fn place(&mut self, order: Order, spot: Spot, buyer: Option<&Lookup>) {
+        let (effect, kind) = (SaleEffect::Place(order), EventKind::reaching(order.state));
+        // Borrowed from the effect, which spares a copy.
+        let SaleEffect::Place(order) = &effect else { return };
+        debug_assert_eq!(self.sale.check(&effect, self.sale.find_order(Id::new(order.id))), Ok(()));
+        self.changes.record(&effect, Notice::Order(kind));
+        self.sale.place(order, spot, buyer);
+        // A cancel that overtook its purchase moved no units, so workers need not hear of it.
+        if self.sale.settings.has_stream() && order.quantity != 0 {
+            publish(&mut self.sale.extras, self.changes, &Event::of(kind, order, self.now_ms));
+        }
+    }
+
+    pub(super) fn move_order(&mut self, position: Position, to: Standing) {
+        let record = self.sale.log.get(position);
+        let Some(from) = record.state() else { return };
+        let kind = match (from, to.state) {
+            (State::Held, State::Held) => Some(EventKind::Extended),
+            (State::Expired, State::Expired) => None,
+            (_, state) => Some(EventKind::reaching(state)),
+        };
+        let effect = SaleEffect::Move { id: record.id(), to };
+        debug_assert_eq!(self.sale.check(&effect, Some(position)), Ok(()));
+        self.changes.record(&effect, kind.map_or(Notice::Late, Notice::Order));
+        if let Some(kind) = kind.filter(|_| self.sale.settings.has_stream())
+            && let Some(order) = self.sale.log.order(position)
+        {
+            let moved = Order { state: to.state, mark: to.mark, stamp_ms: to.stamp_ms, ..order };
+            let mut event = Event::of(kind, &moved, self.now_ms);
+            if !from.has_units() {
+                // It had no units to lose.
+                (event.from, event.no_restock) = (Some(from), false);
+            }
+            publish(&mut self.sale.extras, self.changes, &event);
+        }
+        self.sale.move_order(position, to);
+    }
+
+    /// Changes the quantity of the order `id`, to one that is not 0.
+    pub(super) fn edit_order(&mut self, id: &[u8], position: Position, edit: Edit) {
+        let (at_ms, kind) = (self.now_ms, EventKind::Amended);
+        self.commit_at(&SaleEffect::Amend { id, edit, at_ms }, Some(position), Notice::Order(kind));
+        if let Some(order) = self.sale.log.order(position).filter(|_| self.sale.settings.has_stream()) {
+            let (amendment, no_restock, from) =
+                (Some((edit.delta, edit.id)), edit.no_restock, Some(order.state));
+            let event = Event { amendment, no_restock, from, ..Event::of(kind, &order, at_ms) };
+            publish(&mut self.sale.extras, self.changes, &event);
+        }
+    }
+
+    /// Ends the order `id` by an edit that gives back all its units.
+    pub(super) fn end_by_edit(&mut self, id: &[u8], position: Position, edit: Edit, state: State) {
+        let notice = Notice::Order(EventKind::reaching(state));
+        self.commit_at(&SaleEffect::RememberEdit { id, edit }, Some(position), notice);
+        self.move_order(position, Standing::ended(state, edit.no_restock, self.now_ms));
+    }
+
+    /// Forgets an order or a restock.
+    pub(super) fn forget(&mut self, position: Position) {
+        let record = self.sale.log.get(position);
+        let forget =
+            if record.state().is_some() { SaleEffect::ForgetOrder } else { SaleEffect::ForgetRestock };
+        let effect = forget(record.id());
+        debug_assert_eq!(self.sale.check(&effect, Some(position)), Ok(()));
+        self.changes.record(&effect, Notice::Forget);
+        self.sale.forget(position);
+    }
+}
+
+/// Takes a part of the sale, so that the event can borrow from another.
+fn publish(extras: &mut Option<Box<Extras>>, changes: &mut Changes, event: &Event) {
+    match extras {
+        Some(extras) if extras.backlog.len() != 0 => add_to_backlog(extras, changes, event),
+        _ => changes.events.push(event),
+    }
+}
+
+fn add_to_backlog(extras: &mut Extras, changes: &mut Changes, event: &Event) {
+    changes.record(&SaleEffect::Enqueue(*event), Notice::Backlog);
+    changes.backlogged += 1;
+    extras.backlog.push(event);
+}

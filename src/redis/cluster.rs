@@ -1,0 +1,81 @@
+//! Hash slots, and which of them are arriving on this node.
+
+use std::time::{Duration, Instant};
+
+use super::call::CallMode;
+use super::context::Ctx;
+use super::string::Str;
+
+const SLOTS: u16 = 16384;
+
+/// The API has this only from Redis 7.4.
+pub fn slot_of(key: &[u8]) -> u16 {
+    let tag = key.iter().position(|&byte| byte == b'{').and_then(|open| {
+        let rest = &key[open + 1..];
+        rest.iter().position(|&byte| byte == b'}').filter(|&length| length != 0).map(|length| &rest[..length])
+    });
+    checksum(tag.unwrap_or(key)) % SLOTS
+}
+
+fn checksum(bytes: &[u8]) -> u16 {
+    crc16::State::<crc16::XMODEM>::calculate(bytes)
+}
+
+/// `prefix`, which must have no brace, and two more bytes that put the name in `slot`.
+pub fn name_in_slot(prefix: &[u8], slot: u16) -> Vec<u8> {
+    // The checksum takes the last two bytes by XOR and then shifts sixteen times, so undo the shifts.
+    let unshift = |state: u16| if state & 1 == 0 { state >> 1 } else { ((state ^ 0x1021) >> 1) | 0x8000 };
+    let before_shifts = (0..16).fold(slot, |state, _| unshift(state));
+    [prefix, &(before_shifts ^ checksum(prefix)).to_be_bytes()].concat()
+}
+
+/// The slots that are arriving key by key. Asking is slow in a large cluster, and every key of a slot would ask.
+#[derive(Default)]
+pub struct Importing(Option<(Instant, Vec<u16>)>);
+
+impl Importing {
+    const REMEMBERED_FOR: Duration = Duration::from_millis(100);
+
+    pub fn has(&mut self, ctx: &mut Ctx, key: &[u8]) -> bool {
+        self.0.take_if(|(asked, _)| asked.elapsed() >= Self::REMEMBERED_FOR);
+        let (_, slots) = self.0.get_or_insert_with(|| {
+            let nodes = ctx.call(CallMode::Local, c"CLUSTER", &[&Str::new("NODES")]).unwrap_or_default();
+            (Instant::now(), importing_slots(&String::from_utf8_lossy(&nodes)))
+        });
+        slots.contains(&slot_of(key))
+    }
+}
+
+/// `CLUSTER NODES` lists them as `[slot-<-source]`, and only on the line of the node that was asked.
+fn importing_slots(nodes: &str) -> Vec<u16> {
+    nodes
+        .split_whitespace()
+        .filter_map(|word| word.strip_prefix('[')?.split_once("-<-")?.0.parse().ok())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slots_follow_hash_tags() {
+        assert_eq!(slot_of(b"123456789"), 0x31c3);
+        for (key, hashed) in
+            [("{a}b", "a"), ("x{a}{b}", "a"), ("{{a}}", "{a"), ("{}{a}", "{}{a}"), ("a{b", "a{b")]
+        {
+            assert_eq!(slot_of(key.as_bytes()), checksum(hashed.as_bytes()) % SLOTS, "{key}");
+        }
+    }
+
+    #[test]
+    fn only_slots_that_arrive_count_as_importing() {
+        let nodes = "a 127.0.0.1:1@2 myself,master - 0 0 1 connected 0-9 [7->-b] [93-<-b] [94-<-b]\nb [::1]:3@4 master 10-99\n";
+        assert_eq!(importing_slots(nodes), [93, 94]);
+    }
+
+    #[test]
+    fn every_slot_has_a_name() {
+        assert!((0..SLOTS).all(|slot| slot_of(&name_in_slot(b"prefix:", slot)) == slot));
+    }
+}

@@ -1,0 +1,94 @@
+//! What the server calls to load the module.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, c_int};
+use std::ptr;
+use std::time::Instant;
+
+use redis_module::raw;
+
+use super::blocking::Blocked;
+use super::context::{Ctx, ERR, OK};
+use super::host::{HostState, SystemClock};
+use super::key::Keyspace;
+use super::log::warn;
+use super::module::Module;
+use super::options::Options;
+use super::timer::Timer;
+use super::warnings::{self, Warnings};
+use super::{config, events, guard, module_type, registration};
+use crate::engine::Engine;
+use crate::model::lease::Lock;
+use crate::model::sale::Sale;
+
+const NAME: &CStr = c"seckill";
+
+/// As `MODULE LIST` shows it: 10203 is 1.2.3.
+const VERSION: i32 = version_part(env!("CARGO_PKG_VERSION_MAJOR")) * 10_000
+    + version_part(env!("CARGO_PKG_VERSION_MINOR")) * 100
+    + version_part(env!("CARGO_PKG_VERSION_PATCH"));
+
+const fn version_part(digits: &str) -> i32 {
+    match i32::from_str_radix(digits, 10) {
+        Ok(number) => number,
+        Err(_) => panic!("a version is numbers"),
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn RedisModule_OnLoad(
+    ctx: *mut raw::RedisModuleCtx,
+    _: *mut *mut raw::RedisModuleString,
+    argc: c_int,
+) -> c_int {
+    let api_version = raw::REDISMODULE_APIVER_1 as c_int;
+    // SAFETY: this sets the API's pointers from the server's context. Nothing allocates before it.
+    if unsafe { raw::Export_RedisModule_Init(ctx, NAME.as_ptr(), VERSION, api_version) } != OK {
+        return ERR;
+    }
+    guard::log_panics();
+    // SAFETY: the context is the server's, for the length of this call.
+    match guard::contain(|| load(unsafe { Ctx::new(ctx) }, argc)) {
+        Some(Ok(())) => OK,
+        Some(Err(cause)) => {
+            warn(&format!("Cannot load: {cause}"));
+            ERR
+        }
+        None => ERR,
+    }
+}
+
+/// What a user can get wrong comes first, since a failed load leaves types and subscriptions behind.
+fn load(mut ctx: Ctx, argument_count: c_int) -> Result<(), String> {
+    warnings::check_server(&mut ctx)?;
+    if argument_count != 0 {
+        return Err("it takes no arguments".to_owned());
+    }
+    let module = new_module(&ctx).install();
+    config::register(&ctx)?;
+    registration::register_commands(&ctx, NAME)?;
+    module_type::register::<Lock>(&ctx)?;
+    module_type::register::<Sale>(&ctx)?;
+    module.warnings.check_wait();
+    events::read_server_config(module, &mut ctx);
+    events::subscribe(&ctx)
+}
+
+fn new_module(ctx: &Ctx) -> Module {
+    let types = [(); 2].map(|()| Cell::new(ptr::dangling_mut()));
+    let host = HostState {
+        keyspace: Keyspace { options: Options::set(ctx), types, is_removing: Cell::new(false) },
+        timer: Timer::new(ctx, Some(events::on_timer), Some(events::on_event)).into(),
+        blocked: Blocked::new(Some(events::on_unblock), Some(events::on_blocked_client_gone)),
+        departures: RefCell::default(),
+        is_cluster: ctx.has_any(raw::REDISMODULE_CTX_FLAGS_CLUSTER),
+        has_io_threads: Cell::new(true),
+        importing: RefCell::default(),
+        scratch_user: RefCell::default(),
+    };
+    Module {
+        engine: Engine::new(Box::new(SystemClock(Instant::now()))).into(),
+        host,
+        warnings: Warnings::default(),
+    }
+}

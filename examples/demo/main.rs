@@ -1,6 +1,7 @@
-//! `make demo`: a race for stock and then a whole sale, on a throwaway server.
+//! `make demo`: a race for stock, a whole sale, and a bot against a crowd, on a throwaway server.
 
 mod books;
+mod bot;
 mod race;
 mod sale;
 
@@ -24,7 +25,7 @@ fn main() -> ExitCode {
     println!("\nStarted {product} {major}.{minor} with the module, on 127.0.0.1:{port}.");
 
     // On a thread of its own, so that this one can remove the server however the demo ends.
-    let demo = thread::spawn(move || race::run(port).and_then(|()| sale::run(port)));
+    let demo = thread::spawn(move || [race::run, sale::run, bot::run].iter().try_for_each(|act| act(port)));
     while !demo.is_finished() && !interrupted.load(SeqCst) {
         thread::sleep(Duration::from_millis(20));
     }

@@ -11,12 +11,17 @@ pub fn page(path: &str) -> String {
     fs::read_to_string(project_root().join(path)).unwrap()
 }
 
-#[test]
-fn every_exchange_replays() {
+/// The README and every page under docs/.
+fn pages() -> impl Iterator<Item = String> {
     let docs = fs::read_dir(project_root().join("docs")).unwrap();
     let paths = docs.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
+    paths.filter(|path| path.ends_with(".md")).chain(["README.md".into()])
+}
+
+#[test]
+fn every_exchange_replays() {
     let mut commands = 0;
-    for path in paths.filter(|path| path.ends_with(".md")).chain(["README.md".into()]) {
+    for path in pages() {
         let text = page(&path);
         let replayed = replay(&text).unwrap_or_else(|difference| panic!("{path}: {difference}"));
         let prompts = text.lines().filter_map(|line| typed(line.trim_start())).count();
@@ -57,10 +62,9 @@ fn syntax_of(arguments: &Reply, separator: &str) -> String {
             "block" => Some(syntax_of(argument.field("arguments"), " ")),
             _ => Some(argument.field("name").text()),
         };
-        let mut text = field("token").map(Reply::text).into_iter().chain(value).collect::<Vec<_>>().join(" ");
-        if has_flag("multiple") {
-            text = format!("{text} [{text} ...]");
-        }
+        // A keyword stands once, before all the repeats of its value.
+        let value = value.map(|it| if has_flag("multiple") { format!("{it} [{it} ...]") } else { it });
+        let text = field("token").map(Reply::text).into_iter().chain(value).collect::<Vec<_>>().join(" ");
         if has_flag("optional") { format!("[{text}]") } else { text }
     };
     arguments.items().iter().map(describe).collect::<Vec<_>>().join(separator)
@@ -73,15 +77,17 @@ fn row_names(text: &str) -> Vec<&str> {
 }
 
 #[test]
-fn the_reference_lists_the_fields_of_a_sale_and_a_lock() {
+fn the_reference_lists_the_fields_of_a_sale_a_lock_and_an_order() {
     let server = Server::start();
     let mut client = server.client();
-    client.pipeline(["SECKILL.CREATE sale 1", "SECKILL.LOCK lock 600000"]);
-    let maps = client.pipeline(["SECKILL.INFO sale", "SECKILL.INFO lock"]);
-    let fields: Vec<_> = maps.iter().flat_map(|map| map.items().iter().step_by(2)).map(Reply::text).collect();
+    client.pipeline(["SECKILL.CREATE sale 1", "SECKILL.DECR sale ORDER o", "SECKILL.LOCK lock 600000"]);
     let reference = page("docs/commands.md");
-    let section = reference.split("\n### ").find(|section| section.starts_with("SECKILL.INFO")).unwrap();
-    assert_eq!(row_names(section), fields);
+    for (command, subjects) in [("SECKILL.INFO", &["sale", "lock"][..]), ("SECKILL.ORDER", &["sale o"])] {
+        let maps = client.pipeline(subjects.iter().map(|subject| format!("{command} {subject}")));
+        let fields = maps.iter().flat_map(|map| map.items().iter().step_by(2)).map(Reply::text);
+        let section = reference.split("\n### ").find(|section| section.starts_with(command)).unwrap();
+        assert_eq!(row_names(section), fields.collect::<Vec<_>>());
+    }
 }
 
 #[test]

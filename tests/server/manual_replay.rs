@@ -5,20 +5,21 @@
 //!
 //! | in an exchange | means |
 //! | --- | --- |
-//! | a UUID, or a fence (16 digits) | any, but always the same one on that page; fences keep their order |
-//! | a time (13 digits) | any time |
+//! | a UUID, 64 hex digits, or a fence (16 digits) | any, but always the same one on that page; fences keep their order |
+//! | a time (13 digits), or a stream entry's id | any |
 //! | `(integer) 500    # counts down` | 1 to 500 |
+//! | `...` | lines of the reply that are left out |
 //! | `# 200 ms later` | the server's clock moves on that far |
 //! | `# b waits`, `# b gets its reply` | b is blocked; b's reply follows |
 //!
 //! redis-cli's notes of redirections and of elapsed time are left out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver};
-use std::thread;
+use std::{iter, thread};
 
 use harness::{Cluster, PATIENCE, Server, server_binary, wait_until};
 use regex_lite::{Captures, Regex};
@@ -36,6 +37,10 @@ pub fn typed(line: &str) -> Option<(&str, &str)> {
     Some((prompt, command))
 }
 
+fn is_reply(line: &str) -> bool {
+    typed(line).is_none() && !line.starts_with('#')
+}
+
 /// Gives the number of commands typed, or the first difference.
 pub fn replay(page: &str) -> Result<usize, String> {
     let lines = exchange_lines(page);
@@ -43,8 +48,9 @@ pub fn replay(page: &str) -> Result<usize, String> {
         return Ok(0);
     }
     let mut stage = Stage::new();
-    for (number, line) in &lines {
-        stage.perform(line).map_err(|difference| format!("line {number}: {difference}"))?;
+    for (index, (number, line)) in lines.iter().enumerate() {
+        let next = lines.get(index + 1).map(|(_, next)| *next);
+        stage.perform(line, next).map_err(|difference| format!("line {number}: {difference}"))?;
     }
     stage.terminals.values_mut().try_for_each(Terminal::close)?;
     Ok(lines.iter().filter(|(_, line)| typed(line).is_some()).count())
@@ -76,7 +82,7 @@ impl Stage {
         Self { terminals, speaker, values, server: Server::start(), cluster: None }
     }
 
-    fn perform(&mut self, line: &str) -> Result<(), String> {
+    fn perform(&mut self, line: &str, next: Option<&str>) -> Result<(), String> {
         if let Some((prompt, command)) = typed(line) {
             self.speaker = prompt.into();
             let command = self.values.fill_in(command);
@@ -90,6 +96,17 @@ impl Stage {
             wait_until("the client is blocked", || client.info_int("clients", "blocked_clients") > 0);
         } else if let Some(served) = regex!(r"^# (\w+) gets its reply$").captures(line) {
             self.speaker = served[1].into();
+        } else if line == "..." {
+            let mut rest = self.terminal().rest_of_reply();
+            let is_shown = |printed| next.is_some_and(|next| self.values.clone().agree(next, printed));
+            let left_out = rest.iter().take_while(|printed| !is_shown(printed.as_str())).count();
+            if left_out == 0 {
+                return Err("`...` stands for nothing".into());
+            }
+            if let Some(next) = next.filter(|next| left_out == rest.len() && is_reply(next)) {
+                return Err(format!("the page goes on with `{next}`, but redis-cli printed {rest:#?}"));
+            }
+            self.terminal().unread = rest.split_off(left_out);
         } else {
             let printed = self.terminal().next_line().unwrap_or_else(|| "nothing".into());
             if !self.values.agree(line, &printed) {
@@ -107,13 +124,13 @@ impl Stage {
     }
 }
 
-/// The real UUID or fence for each one that the page shows.
-#[derive(Default)]
+/// The real UUID, hash or fence for each one that the page shows.
+#[derive(Clone, Default)]
 struct Values(BTreeMap<String, String>);
 
 impl Values {
     fn named() -> &'static Regex {
-        regex!(r"\b([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[12]\d{15})\b")
+        regex!(r"\b([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}|[12]\d{15})\b")
     }
 
     fn fill_in(&self, text: &str) -> String {
@@ -136,8 +153,8 @@ impl Values {
                 self.0.entry(name.as_str().into()).or_insert_with(|| real.as_str().into());
             }
         }
-        let timeless = |line: &str| regex!(r"\b[12]\d{12}\b").replace_all(line, "TIME").into_owned();
-        let fences = self.0.values().filter(|value| !value.contains('-'));
+        let timeless = |line: &str| regex!(r"\b[12]\d{12}(-\d+)?\b").replace_all(line, "TIME").into_owned();
+        let fences = self.0.values().filter(|value| value.len() == 16);
         timeless(&self.fill_in(shown)) == timeless(printed)
             && fences.is_sorted_by(|lower, higher| lower < higher)
     }
@@ -146,6 +163,8 @@ impl Values {
 struct Terminal {
     process: Child,
     lines: Receiver<String>,
+    /// The end of a reply that has been read whole.
+    unread: VecDeque<String>,
 }
 
 impl Terminal {
@@ -162,11 +181,11 @@ impl Terminal {
             .spawn()
             .unwrap_or_else(|error| panic!("cannot run {cli:?}: {error}"));
         let (output, (sender, lines)) = (BufReader::new(process.stdout.take().unwrap()), mpsc::channel());
-        let is_reply = |line: &String| !regex!(r"^-> Redirected|^\([\d.]+s\)$").is_match(line);
+        let is_kept = |line: &String| !regex!(r"^-> Redirected|^\([\d.]+s\)$").is_match(line);
         thread::spawn(move || {
-            output.lines().map_while(Result::ok).filter(is_reply).try_for_each(|line| sender.send(line))
+            output.lines().map_while(Result::ok).filter(is_kept).try_for_each(|line| sender.send(line))
         });
-        Self { process, lines }
+        Self { process, lines, unread: VecDeque::new() }
     }
 
     fn type_in(&mut self, command: &str) {
@@ -174,7 +193,13 @@ impl Terminal {
     }
 
     fn next_line(&mut self) -> Option<String> {
-        self.lines.recv_timeout(PATIENCE).ok()
+        self.unread.pop_front().or_else(|| self.lines.recv_timeout(PATIENCE).ok())
+    }
+
+    /// redis-cli does not mark the end of a reply, so an echo does.
+    fn rest_of_reply(&mut self) -> VecDeque<String> {
+        self.type_in("ECHO end-of-reply");
+        iter::from_fn(|| self.next_line()).take_while(|line| line != "\"end-of-reply\"").collect()
     }
 
     fn close(&mut self) -> Result<(), String> {
@@ -203,6 +228,9 @@ fn a_page_that_is_wrong_is_noticed() {
         (grant("k", 1) + &grant("other", 1), "line 7"),
         (grant("k", 2) + &grant("other", 1), "line 7"),
         (grant("k", 1) + "a> PTTL k\n(integer) 1    # counts down\n", "line 6"),
+        ("a> SECKILL.DECR k\n...\n2) (integer) 0\n".to_owned(), "leaves out `3) (integer) 0`"),
+        ("a> SECKILL.DECR k\n...\n3) (integer) 1\n".to_owned(), "goes on with `3) (integer) 1`"),
+        ("a> ECHO 1\n\"1\"\n...\n".to_owned(), "stands for nothing"),
     ];
     for (exchange, complaint) in wrong {
         let difference = replay(&format!("```\n{exchange}```")).expect_err(&exchange);

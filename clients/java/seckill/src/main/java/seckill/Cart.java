@@ -1,0 +1,69 @@
+package seckill;
+
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+
+/** Several sales that an order changes together: all of them, or none. Writes are resent as a {@link Sale}'s. */
+public final class Cart {
+  private final List<String> keys;
+  private final Link link;
+
+  Cart(List<String> keys, Link link) {
+    this.keys = keys;
+    this.link = link;
+  }
+
+  /** Takes a quantity from each sale, in the order of the keys. */
+  public Outcome.CartChanged buy(Purchase purchase, long... quantities) {
+    if (purchase.queues() || purchase.needsLock()) {
+      throw new IllegalArgumentException("a cart can neither queue nor name a lock");
+    }
+    var order = purchase.orderOrNew();
+    return change(purchase.addTo(Request.onAll("SECKILL.MDECR", keys).with(oneForEachKey(quantities)), order), order);
+  }
+
+  /** Turns every held line into a sold one. */
+  public Outcome.CartChanged confirm(String order) {
+    return change(request("MCONFIRM", order), order);
+  }
+
+  /** Cancels every held line. It never undoes a sold one. */
+  public Outcome.CartChanged cancel(String order) {
+    return change(request("MCANCEL", order), order);
+  }
+
+  /** Refunds every line. */
+  public Outcome.CartChanged refund(String order, Returned units) {
+    return change(units.addTo(request("MREFUND", order)), order);
+  }
+
+  /** Keeps every line held until at least {@code time} from now. */
+  public Outcome.CartExtended extend(String order, Duration time) {
+    var reply = link.write(request("MEXTEND", order).with(Checks.millis("an extension", time, 1)), order);
+    var refusedBy = reply.at(1).orNull(Reply::text);
+    return new Outcome.CartExtended(reply.at(0).status(), refusedBy, reply.at(2).orNull(Reply::time));
+  }
+
+  /** Changes each line's quantity by its delta, once for each {@code id}. */
+  public Outcome.CartChanged amend(String order, long[] deltas, String id, Returned units) {
+    var request = request("MAMEND", order).with(oneForEachKey(deltas)).with(Checks.id("an amendment id", id));
+    return change(units.addTo(request), order);
+  }
+
+  private Object[] oneForEachKey(long... numbers) {
+    if (numbers.length != keys.size()) {
+      throw new IllegalArgumentException("the cart has " + keys.size() + " keys, but got " + numbers.length + " numbers");
+    }
+    return Arrays.stream(numbers).boxed().toArray();
+  }
+
+  private Outcome.CartChanged change(Request request, String order) {
+    var reply = link.write(request, order);
+    return new Outcome.CartChanged(reply.at(0).status(), order, reply.at(1).orNull(Reply::text), reply.at(2).number());
+  }
+
+  private Request request(String command, String order) {
+    return Request.onAll("SECKILL." + command, keys).with(Checks.id("an order id", order));
+  }
+}

@@ -1,0 +1,87 @@
+package driver;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import seckill.LockLostException;
+import seckill.UnknownOutcomeException;
+
+/** Turns the conformance suite's lines of JSON into calls of the library. Its README has the protocol. */
+public final class Driver {
+  private final Map<String, Client> clients = new ConcurrentHashMap<>();
+  private final Map<Long, Task> running = new ConcurrentHashMap<>();
+
+  /** Serves until the input ends. */
+  public static void main(String[] args) throws IOException {
+    var driver = new Driver();
+    try (var input = new BufferedReader(new InputStreamReader(System.in, UTF_8))) {
+      input.lines().forEach(driver::accept);
+    }
+    System.exit(0);
+  }
+
+  private void accept(String line) {
+    var json = Json.parse(line);
+    long seq = json.get("seq").asLong();
+    if (json.has("tell")) {
+      var task = running.get(seq);
+      if (task != null) {
+        task.tell(json.get("tell").asString());
+      }
+    } else {
+      var task = new Task(json, this::serve);
+      running.put(seq, task);
+      task.start();
+    }
+  }
+
+  private void serve(Task task) {
+    try {
+      task.send(Map.of("ok", Json.plain(call(task))));
+    } catch (UnknownOutcomeException unknown) {
+      task.send(Map.of("error", "unknown", "message", unknown.getMessage(), "id", unknown.id()));
+    } catch (LockLostException lost) {
+      task.send(Map.of("error", "lost", "message", lost.toString()));
+    } catch (Exception failure) {
+      boolean wasCancelled = failure instanceof InterruptedException || Thread.interrupted();
+      task.send(Map.of("error", wasCancelled ? "cancelled" : "failed", "message", failure.toString()));
+    } finally {
+      running.remove(task.number("seq"));
+    }
+  }
+
+  private Object call(Task task) throws Exception {
+    var name = task.text("client");
+    return switch (task.text("op")) {
+      case "connect" -> clients.put(name, Client.connect(task));
+      case "close" -> {
+        clients.remove(name).close();
+        yield null;
+      }
+      case "lock" -> Holding.run(clients.get(name).seckill(), task);
+      case "lockinfo" -> clients.get(name).seckill().lockInfo(task.text("key"));
+      case "read" -> read(clients.get(name), task);
+      case "load" -> Load.run(clients.get(name), task);
+      default -> Sales.call(clients.get(name).seckill(), task);
+    };
+  }
+
+  private static Object read(Client client, Task task) throws InterruptedException {
+    var reader = client.seckill()
+        .events(task.text("stream"), task.text("group"), task.text("consumer"))
+        .takeOverAfter(task.duration("idle"));
+    (task.flag("trim") ? reader.trimming() : reader).run(event -> {
+      var note = Json.fields(event);
+      note.put("note", "event");
+      task.send(note);
+      if (!"done".equals(task.nextWord())) {
+        throw new IOException("the handler was told to fail");
+      }
+    });
+    return null;
+  }
+}

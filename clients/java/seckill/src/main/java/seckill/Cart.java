@@ -53,7 +53,7 @@ public final class Cart {
 
   private Object[] oneForEachKey(long... numbers) {
     if (numbers.length != keys.size()) {
-      throw new IllegalArgumentException("the cart has " + keys.size() + " keys, but got " + numbers.length + " numbers");
+      throw new IllegalArgumentException(numbers.length + " numbers for a cart of " + keys.size() + " keys");
     }
     return Arrays.stream(numbers).boxed().toArray();
   }

@@ -133,7 +133,9 @@ public final class FencedLock implements Lock {
     requireNoInterrupt();
     var held = heldByThread();
     var lease = held.isEmpty() ? take(waitNanos) : Optional.of(held.get(0).reenter(terms));
-    lease.ifPresent(taken -> locks.heldByThread.get().computeIfAbsent(identity(), keys -> new ArrayList<>()).add(taken));
+    if (lease.isPresent()) {
+      locks.heldByThread.get().computeIfAbsent(identity(), keys -> new ArrayList<>()).add(lease.get());
+    }
     return lease.isPresent();
   }
 

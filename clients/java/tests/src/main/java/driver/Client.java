@@ -8,10 +8,12 @@ import io.lettuce.core.cluster.ClusterClientOptions;
 import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.protocol.ProtocolVersion;
 import io.lettuce.core.resource.ClientResources;
+import java.net.InetAddress;
 import seckill.Seckill;
 
 /** A user's Lettuce client, and the library on it. */
 record Client(AbstractRedisClient lettuce, Seckill seckill) {
+  private static final String HOST = InetAddress.getLoopbackAddress().getHostAddress();
   private static final ClientResources RESOURCES = ClientResources.create();
 
   static Client connect(Task task) {
@@ -28,8 +30,8 @@ record Client(AbstractRedisClient lettuce, Seckill seckill) {
     var topology = task.text("topology");
     int port = (int) task.number("port");
     var uri = "sentinel".equals(topology)
-        ? RedisURI.Builder.sentinel("127.0.0.1", port, "shop")
-        : RedisURI.Builder.redis("127.0.0.1", port);
+        ? RedisURI.Builder.sentinel(HOST, port, "shop")
+        : RedisURI.Builder.redis(HOST, port);
     if (task.has("timeout")) {
       uri.withTimeout(task.duration("timeout"));
     }

@@ -73,7 +73,8 @@ public final class Driver {
   private static Object read(Client client, Task task) throws InterruptedException {
     var reader = client.seckill()
         .events(task.text("stream"), task.text("group"), task.text("consumer"))
-        .takeOverAfter(task.duration("idle"));
+        .takeOverAfter(task.duration("idle"))
+        .awaitReplicas(task.has("replicas") ? (int) task.number("replicas") : 0);
     (task.flag("trim") ? reader.trimming() : reader).run(event -> {
       var note = Json.fields(event);
       note.put("note", "event");

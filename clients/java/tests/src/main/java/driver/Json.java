@@ -19,8 +19,8 @@ import tools.jackson.databind.node.NullNode;
 /** Spells the library's values as the server does. */
 final class Json {
   private static final JsonMapper MAPPER = new JsonMapper();
-  private static final Map<String, String> SERVER_NAMES =
-      Map.of("Order.id", "order", "Event.kind", "event", "CartChanged.refusedBy", "key", "CartExtended.refusedBy", "key");
+  private static final Map<String, String> SERVER_NAMES = Map.of(
+      "Order.id", "order", "Event.kind", "event", "CartChanged.refusedBy", "key", "CartExtended.refusedBy", "key");
 
   private Json() {}
 

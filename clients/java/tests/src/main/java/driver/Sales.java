@@ -74,7 +74,9 @@ final class Sales {
     purchase = task.has("hold") ? purchase.hold(task.duration("hold")) : purchase;
     purchase = task.flag("queue") ? purchase.orQueue() : purchase;
     var lock = task.json.get("lock");
-    return task.has("lock") ? purchase.whileHolding(lock.get("key").asString(), lock.get("token").asString()) : purchase;
+    return task.has("lock")
+        ? purchase.whileHolding(lock.get("key").asString(), lock.get("token").asString())
+        : purchase;
   }
 
   private static SaleSettings settings(Task task) {

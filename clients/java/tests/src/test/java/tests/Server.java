@@ -31,9 +31,8 @@ final class Server {
     var module = Objects.requireNonNull(System.getenv("SECKILL_MODULE"), "set SECKILL_MODULE");
     try {
       int port = freePort();
-      var process = new ProcessBuilder(binary, "--bind", "127.0.0.1", "--port", "" + port, "--save", "", "--loadmodule", module)
-          .redirectOutput(ProcessBuilder.Redirect.DISCARD)
-          .start();
+      String[] command = {binary, "--bind", "127.0.0.1", "--port", "" + port, "--save", "", "--loadmodule", module};
+      var process = new ProcessBuilder(command).redirectOutput(ProcessBuilder.Redirect.DISCARD).start();
       Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
       return port;
     } catch (IOException failure) {

@@ -1,3 +1,0 @@
-std = "luajit"
-read_globals = { "wrk" }
-globals = { "init", "request", "response" }

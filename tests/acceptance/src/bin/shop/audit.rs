@@ -1,32 +1,36 @@
-//! Compares the database with the sale, and with what the buyers were told.
+//! Compares the database with the sales, and with what the buyers were told.
 
 use std::collections::BTreeSet;
 
 use harness::{Client, Reply};
 
+use crate::crowd::{Promise, Promises};
 use crate::postgres::Postgres;
-use crate::{SALE, STOCK};
+use crate::{CASES, PHONES, STOCK};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Order {
+/// An order, or one line of a cart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Line {
+    sale: String,
     id: String,
     buyer: String,
     quantity: i64,
     state: String,
 }
 
-impl Order {
+impl Line {
     fn from_row(row: &str) -> Self {
-        let [id, buyer, quantity, state] = row.split(' ').collect::<Vec<_>>()[..] else {
-            panic!("{row} is not four columns");
+        let [sale, id, buyer, quantity, state] = row.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("{row} is not five columns");
         };
         let quantity = quantity.parse().expect("a quantity is a number");
-        Self { id: id.into(), buyer: buyer.into(), quantity, state: state.into() }
+        Self { sale: sale.into(), id: id.into(), buyer: buyer.into(), quantity, state: state.into() }
     }
 
-    fn from_map(map: &Reply) -> Self {
+    fn from_map(sale: &str, map: &Reply) -> Self {
         let text = |name| map.field(name).text();
         Self {
+            sale: sale.into(),
             id: text("order"),
             buyer: text("buyer"),
             quantity: map.field("quantity").int(),
@@ -35,73 +39,91 @@ impl Order {
     }
 }
 
-pub fn report(redis: &mut Client, postgres: &Postgres, paid: &[String]) {
-    let sale = scan(redis);
-    let rows = postgres.query("SELECT id, buyer, quantity, state FROM orders");
-    let database: Vec<_> = rows.lines().map(Order::from_row).collect();
+pub fn report(redis: &mut Client, postgres: &Postgres, promises: &Promises) {
+    let sales = [scan(redis, PHONES), scan(redis, CASES)].concat();
+    let rows = postgres.query("SELECT sale, id, buyer, quantity, state FROM orders");
+    let database: Vec<_> = rows.lines().map(Line::from_row).collect();
 
-    println!("\n  {:10}{:>10}{:>12}", "orders", "the sale", "PostgreSQL");
-    for state in ["held", "sold", "expired"] {
-        let count = |orders: &[Order]| orders.iter().filter(|order| order.state == state).count();
-        println!("  {state:10}{:>10}{:>12}", count(&sale), count(&database));
+    println!("\n  {:24}{:>8}{:>12}", "orders", "Redis", "PostgreSQL");
+    for (sale, state) in sales.iter().map(|line| (&line.sale, &line.state)).collect::<BTreeSet<_>>() {
+        let count = |lines: &[Line]| lines.iter().filter(|it| (&it.sale, &it.state) == (sale, state)).count();
+        println!("  {sale:14}{state:10}{:>8}{:>12}", count(&sales), count(&database));
     }
-    let mut clicks = |status| redis.info_int("seckill", &format!("seckill_purchases_{status}"));
+    check(&sales, &database, promises, STOCK).unwrap_or_else(|fault| panic!("{fault}"));
+    println!("\nThe database has the same {} lines as the sales, and no cart is split.", sales.len());
     println!(
-        "  Clicks that took nothing: {} repeats, {} over the limit, {} sold out.\n",
-        clicks("repeated"),
-        clicks("limit"),
-        clicks("soldout")
+        "Each of the crowd's {} acknowledged orders is there exactly once, as promised.",
+        promises.len()
     );
-    check(&sale, &database, paid, STOCK).unwrap_or_else(|fault| panic!("{fault}"));
-    println!("The database has each of the sale's {} orders exactly once, in the same state.", sale.len());
-    println!("{STOCK} units went to {STOCK} buyers, and every accepted payment is among them.");
+    println!("{STOCK} phones went to {STOCK} buyers.");
 }
 
-fn scan(redis: &mut Client) -> Vec<Order> {
-    let (mut orders, mut cursor) = (Vec::new(), "0".to_owned());
+fn scan(redis: &mut Client, sale: &str) -> Vec<Line> {
+    let (mut lines, mut cursor) = (Vec::new(), "0".to_owned());
     loop {
-        let page = redis.call(format!("SECKILL.SCAN {SALE} {cursor} COUNT 500"));
-        orders.extend(page[1].items().iter().map(Order::from_map));
+        let page = redis.call(format!("SECKILL.SCAN {sale} {cursor} COUNT 500"));
+        lines.extend(page[1].items().iter().map(|map| Line::from_map(sale, map)));
         cursor = page[0].to_string();
         if cursor == "0" {
-            return orders;
+            return lines;
         }
     }
 }
 
-fn check(sale: &[Order], database: &[Order], paid: &[String], stock: i64) -> Result<(), String> {
-    if let Some(order) = sale.iter().find(|order| !database.contains(order)) {
-        return Err(format!("the database lacks {order:?}"));
+fn check(sales: &[Line], database: &[Line], promises: &Promises, stock: i64) -> Result<(), String> {
+    if let Some(line) = sales.iter().find(|line| !database.contains(line)) {
+        return Err(format!("the database lacks {line:?}"));
     }
-    if database.len() != sale.len() {
-        return Err(format!("the database has {} rows for {} orders", database.len(), sale.len()));
+    if database.len() != sales.len() {
+        return Err(format!("the database has {} rows for {} lines", database.len(), sales.len()));
     }
-    let sold: Vec<_> = database.iter().filter(|order| order.state == "sold").collect();
-    let units: i64 = sold.iter().map(|order| order.quantity).sum();
-    let buyers = sold.iter().map(|order| &order.buyer).collect::<BTreeSet<_>>().len() as i64;
+    let sold: Vec<_> = database.iter().filter(|line| line.sale == PHONES && line.state == "sold").collect();
+    let units: i64 = sold.iter().map(|line| line.quantity).sum();
+    let buyers = sold.iter().map(|line| &line.buyer).collect::<BTreeSet<_>>().len() as i64;
     if (units, buyers) != (stock, stock) {
-        return Err(format!("{units} units of {stock} went to {buyers} buyers"));
+        return Err(format!("{units} phones of {stock} went to {buyers} buyers"));
     }
-    match paid.iter().find(|&id| !sold.iter().any(|order| order.id == *id)) {
-        Some(id) => Err(format!("{id} was paid for and is not sold")),
-        None => Ok(()),
+    let find = |sale: &str, id: &str| database.iter().find(|line| line.sale == sale && line.id == id);
+    let state = |sale: &str, id: &str| find(sale, id).map(|line| line.state.as_str());
+    if let Some(line) = database.iter().find(|line| state(PHONES, &line.id) != Some(&line.state)) {
+        return Err(format!("the cart {} is split", line.id));
     }
+    for (id, &promise) in promises {
+        let (expected_state, expected_cases) = match promise {
+            Promise::Queued => ("queued", 0),
+            Promise::Held => ("held", 0),
+            Promise::Abandoned => ("expired", 0),
+            Promise::Cancelled => ("cancelled", 0),
+            Promise::Paid { cases } => ("sold", cases),
+        };
+        let cases = find(CASES, id).filter(|line| line.state == "sold").map_or(0, |line| line.quantity);
+        if (state(PHONES, id), cases) != (Some(expected_state), expected_cases) {
+            return Err(format!("{id} was promised {promise:?}"));
+        }
+    }
+    Ok(())
 }
 
 #[test]
 fn the_audit_catches_planted_faults() {
-    let audit = |sale: &str, database: &str, paid: &str| {
-        let orders = |rows: &str| rows.split(',').map(Order::from_row).collect::<Vec<_>>();
-        check(&orders(sale), &orders(database), &[paid.into()], 2).err().unwrap_or_default()
+    let audit = |sales: &str, database: &str, id: &str, promise| {
+        let lines = |rows: &str| {
+            rows.replace('P', PHONES).replace('C', CASES).split(',').map(Line::from_row).collect::<Vec<_>>()
+        };
+        check(&lines(sales), &lines(database), &[(id.into(), promise)].into(), 2).err().unwrap_or_default()
     };
-    let good = "o1 b1 1 sold,o2 b2 1 expired,o3 b3 1 sold";
-    assert_eq!(audit(good, good, "o1"), "");
-    assert!(audit(good, "o1 b1 1 sold,o3 b3 1 sold", "o1").contains("lacks"));
-    assert!(audit(good, &good.replace("expired", "held"), "o1").contains("lacks"));
-    assert_eq!(audit(good, &format!("{good},o1 b1 1 sold"), "o1"), "the database has 4 rows for 3 orders");
-    assert_eq!(audit(good, good, "o2"), "o2 was paid for and is not sold");
-    let oversold = good.replace("expired", "sold");
-    assert_eq!(audit(&oversold, &oversold, "o1"), "3 units of 2 went to 3 buyers");
-    let greedy = good.replace("b3", "b1");
-    assert_eq!(audit(&greedy, &greedy, "o1"), "2 units of 2 went to 1 buyers");
+    let good = "P o1 b1 1 sold,P o2 b2 1 expired,P o3 b3 1 sold,C o1 b1 2 sold";
+    let paid = Promise::Paid { cases: 2 };
+    let in_database = |database: &str| audit(good, database, "o1", paid);
+    let in_both = |rows: &str| audit(rows, rows, "o1", paid);
+    assert_eq!(in_both(good), "");
+    assert!(in_database(&good.replace("P o2 b2 1 expired,", "")).contains("lacks"));
+    assert!(in_database(&good.replace("expired", "held")).contains("lacks"));
+    assert_eq!(in_database(&format!("{good},P o4 b4 1 held")), "the database has 5 rows for 4 lines");
+    assert_eq!(in_both(&good.replace("expired", "sold")), "3 phones of 2 went to 3 buyers");
+    assert_eq!(in_both(&good.replace("b3", "b1")), "2 phones of 2 went to 1 buyers");
+    assert_eq!(in_both(&good.replace("2 sold", "2 expired")), "the cart o1 is split");
+    assert_eq!(in_both(&good.replace("2 sold", "1 sold")), "o1 was promised Paid { cases: 2 }");
+    assert_eq!(audit(good, good, "o2", Promise::Held), "o2 was promised Held");
+    assert_eq!(audit(good, good, "lost", Promise::Queued), "lost was promised Queued");
 }

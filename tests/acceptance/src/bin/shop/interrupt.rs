@@ -16,11 +16,16 @@ pub fn unwind_on_signals() {
 
 /// As the harness's, but it gives up after a signal.
 #[track_caller]
-pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    harness::wait_until(what, || {
+pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    harness::wait_for(what, || {
         if INTERRUPTED.load(SeqCst) {
             panic::resume_unwind(Box::new("interrupted"));
         }
-        condition()
-    });
+        probe()
+    })
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    wait_for(what, || condition().then_some(()));
 }

@@ -1,66 +1,75 @@
-//! `make shop`: runs examples/shop through a whole sale on loopback, and audits its database.
+//! `make shop`: runs examples/shop through a whole sale and a failover on loopback, and audits its database.
 
 mod audit;
+mod crowd;
+mod failover;
 mod interrupt;
 mod postgres;
+mod tour;
 mod web;
 mod worker;
 
 use std::process::Command;
 
-use harness::{Client, Server, project_root};
+use harness::{SENTINEL_SERVICE, SentinelGroup, Server, project_root};
 
+use crate::crowd::Crowd;
+use crate::interrupt::wait_until;
 use crate::postgres::Postgres;
 use crate::web::Web;
 use crate::worker::Worker;
 
-const SALE: &str = "{phone}:sale";
-const STREAM: &str = "{phone}:events";
+const PHONES: &str = "{shop}:phone";
+const CASES: &str = "{shop}:case";
+const STREAM: &str = "{shop}:events";
 const STOCK: i64 = 1_000;
-/// Winners who never pay, so that their units are sold again.
-const NON_PAYERS: u32 = 50;
-/// Crowds keep coming until the stock is sold and this many clicks have been told so.
-const MIN_REFUSALS: i64 = 10_000;
-const MAX_CROWDS: u32 = 20;
 
 fn main() {
     interrupt::unwind_on_signals();
-    println!("Starting Redis, PostgreSQL, the shop and its worker on loopback.");
-    let server = Server::start();
-    let mut redis = server.client();
+    println!("Starting a primary, its replica, a Sentinel, PostgreSQL and the shop on loopback.");
+    let mut servers = SentinelGroup::start(&Server::builder().set("seckill.wait-replicas 1"));
     let postgres = Postgres::start();
-    let mut worker = Worker::start(&server, &postgres);
-    let web = Web::start(shop_command(server.port()));
+    let web = Web::start(shop_under_sentinel(&servers));
+    let crowd = Crowd::new(&web);
 
     println!("\nOne buyer:");
-    let mut paid = vec![web.walk_through()];
-    worker.wait_until_idle();
+    tour::walk_through(&web);
 
-    println!("\nCrowds from wrk, for {STOCK} units, with 5 seconds to pay:");
-    assert_eq!(redis.call(format!("SECKILL.ALTER {SALE} HOLD 5000")), "OK");
-    let mut crowds = 0;
-    while !is_sold_out(&mut redis) {
-        crowds += 1;
-        assert!(crowds <= MAX_CROWDS, "the sale did not sell out");
-        let non_payers = if crowds == 1 { NON_PAYERS } else { 0 };
-        paid.extend(web.serve_crowd(crowds, non_payers, || worker.supervise()));
-    }
-    worker.wait_until_idle();
-    assert!(worker.was_killed(), "the worker was never killed");
-    audit::report(&mut redis, &postgres, &paid);
+    println!("\nThe sale of {STOCK} phones:");
+    let hold = |ms: u32| format!("SECKILL.ALTER {PHONES} HOLD {ms}");
+    assert_eq!(servers.primary().client().call(hold(10_000)), "OK");
+    crowd.hold_and_never_pay();
+    assert_eq!(servers.primary().client().call(hold(900_000)), "OK");
+
+    worker::kill_between_commit_and_acknowledgement(servers.primary(), &postgres);
+    let mut worker = Worker::start(shop_under_sentinel(&servers), &postgres);
+    worker.wait_until_idle(servers.primary());
+
+    crowd.rush(|| failover::cut_off_replica_and_kill_primary(&mut servers));
+    let mut redis = servers.primary().client();
+    assert!(redis.info_int("seckill", "seckill_purchases_ok") > 0, "the sale was over before the failover");
+
+    crowd.change_minds();
+    wait_until("every phone is sold", || {
+        crowd.pay_for_served_orders();
+        redis.call(format!("SECKILL.INFO {PHONES}")).field("sold").int() >= STOCK
+    });
+    worker.wait_until_idle(servers.primary());
+    audit::report(&mut redis, &postgres, &crowd.into_promises());
 }
 
-fn is_sold_out(redis: &mut Client) -> bool {
-    redis.call(format!("SECKILL.INFO {SALE}")).field("sold").int() >= STOCK
-        && redis.info_int("seckill", "seckill_purchases_soldout") >= MIN_REFUSALS
-}
-
-fn shop_command(redis_port: u16) -> Command {
+fn shop() -> Command {
     let mut java = Command::new("java");
     // The quick compiler alone suits a run this short.
     java.args(["-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-jar"])
         .arg(project_root().join("examples/shop/target/shop.jar"))
-        .arg(format!("--spring.data.redis.url=redis://127.0.0.1:{redis_port}"))
-        .arg(format!("--shop.stock={STOCK}"));
+        .args([&format!("--shop.phones={STOCK}"), "--shop.replicas=1"]);
+    java
+}
+
+fn shop_under_sentinel(servers: &SentinelGroup) -> Command {
+    let mut java = shop();
+    java.arg(format!("--spring.data.redis.sentinel.master={SENTINEL_SERVICE}"))
+        .arg(format!("--spring.data.redis.sentinel.nodes=127.0.0.1:{}", servers.sentinel_port()));
     java
 }

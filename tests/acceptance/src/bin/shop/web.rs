@@ -1,18 +1,19 @@
-//! The shop's HTTP side, and its visitors.
+//! The shop's HTTP side.
 
+use std::io::{self, Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
 
-use acceptance::{Process, run};
-use harness::{free_port, project_root};
+use acceptance::Process;
+use harness::{PATIENCE, free_port};
 use tempfile::TempDir;
 
-use crate::interrupt::wait_until;
+use crate::interrupt::{wait_for, wait_until};
 
-const SECRET: &str = "example-secret";
+pub const SECRET: &str = "example-secret";
 
 pub struct Web {
-    url: String,
+    port: u16,
     _process: Process,
     /// Tomcat's folders, which it leaves behind when it is killed.
     _scratch: TempDir,
@@ -29,57 +30,26 @@ impl Web {
             process.assert_running();
             TcpStream::connect(("127.0.0.1", port)).is_ok()
         });
-        Self { url: format!("http://127.0.0.1:{port}"), _process: process, _scratch: scratch }
+        Self { port, _process: process, _scratch: scratch }
     }
 
-    /// Shows and checks each endpoint. Gives the order that it paid for.
-    pub fn walk_through(&self) -> String {
-        let buy = "POST /orders?buyer=buyer-1&order=order-1";
-        let pay = "POST /payments?order=order-1";
-        self.expect("GET /orders?buyer=buyer-1", "", "200 []");
-        self.expect("POST /orders?buyer=buyer-1&order=nul%00", "", "400");
-        self.expect(pay, "wrong", "403");
-        self.expect(pay, SECRET, r#"200 {"order":"order-1","refund":true}"#);
-        self.expect(buy, "", r#"200 {"order":"order-1","status":"OK"}"#);
-        self.expect(pay, SECRET, r#"200 {"order":"order-1","refund":false}"#);
-        self.expect(buy, "", r#"200 {"order":"order-1","status":"OK"}"#);
-        self.expect(
-            "POST /orders?buyer=buyer-1&order=order-2",
-            "",
-            r#"409 {"order":"order-2","status":"LIMIT"}"#,
-        );
-        self.expect("GET /orders?buyer=buyer-1", "", r#"200 [{"order":"order-1","state":"sold"}]"#);
-        "order-1".into()
+    /// Sends a method and a path, and gives the status code and the body. After a 503 it asks again.
+    pub fn ask(&self, request: &str, secret: &str) -> String {
+        wait_for("the shop gives an answer", || {
+            let response = self.exchange(request, secret).expect("the shop is up");
+            let (head, body) = response.split_once("\r\n\r\n").expect("an HTTP response");
+            let code = head.split(' ').nth(1).expect("a status code");
+            (code != "503").then(|| format!("{code} {body}"))
+        })
     }
 
-    #[track_caller]
-    fn expect(&self, request: &str, secret: &str, expected: &str) {
-        let (method, path) = request.split_once(' ').expect("a method and a path");
-        let output = run(Command::new("curl")
-            .args(["-sS", "--noproxy", "*", "--max-time", "60", "-w", "%{http_code}", "-X", method])
-            .args(["-H", &format!("Webhook-Secret: {secret}"), &format!("{}{path}", self.url)]));
-        let (body, code) = output.split_at(output.len() - 3);
-        let answer = format!("{code} {body}");
-        assert!(answer.starts_with(expected), "{request} gave {answer}, not {expected}");
-        println!("  {request:42} {expected}");
-    }
-
-    /// Runs wrk, and `meanwhile` again and again. Gives the orders whose payment the shop accepted.
-    pub fn serve_crowd(&self, number: u32, non_payers: u32, mut meanwhile: impl FnMut()) -> Vec<String> {
-        let mut wrk = Process::spawn(
-            Command::new("wrk")
-                .args(["--threads=1", "--connections=32", "--duration=10s", "--timeout=10s", "--script"])
-                .arg(project_root().join("examples/shop/load.lua"))
-                .args([&self.url, "--", &format!("crowd{number}"), SECRET, &non_payers.to_string()]),
-        );
-        wait_until("wrk ends", || {
-            meanwhile();
-            wrk.exit_status().is_some()
-        });
-        assert!(wrk.wait().success(), "wrk failed");
-        let output = wrk.output();
-        assert_eq!(output.lines().find(|line| line.starts_with("error ")), None, "a request failed");
-        println!("{}", output.lines().find(|line| line.contains("requests in")).expect("wrk's summary"));
-        output.lines().filter_map(|line| line.strip_prefix("paid ")).map(String::from).collect()
+    /// With HTTP/1.0, the body comes plain and ends with the connection.
+    fn exchange(&self, request: &str, secret: &str) -> io::Result<String> {
+        let mut socket = TcpStream::connect(("127.0.0.1", self.port))?;
+        socket.set_read_timeout(Some(PATIENCE))?;
+        socket.write_all(format!("{request} HTTP/1.0\r\nWebhook-Secret: {secret}\r\n\r\n").as_bytes())?;
+        let mut response = String::new();
+        socket.read_to_string(&mut response)?;
+        Ok(response)
     }
 }

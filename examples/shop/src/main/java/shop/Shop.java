@@ -4,7 +4,7 @@ import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 
-/** Serves HTTP, or with the profile "worker" copies the sale's events to PostgreSQL. */
+/** Serves HTTP, or with the profile "worker" copies the sales' events to PostgreSQL. */
 @SpringBootApplication
 @EnableConfigurationProperties(Settings.class)
 public class Shop {

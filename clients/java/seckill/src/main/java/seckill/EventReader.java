@@ -68,7 +68,7 @@ public final class EventReader {
   }
 
   private void run(int batchSize, Handler<List<Event>> handler) throws InterruptedException {
-    var link = transport.newLink();
+    var link = new Link(transport);
     try {
       var group = new ConsumerGroup(transport, link, member);
       long nextWarning = System.nanoTime();
@@ -88,7 +88,7 @@ public final class EventReader {
         throw failure;
       }
     } finally {
-      transport.remove(link);
+      link.close();
     }
   }
 

@@ -11,7 +11,6 @@ import io.lettuce.core.api.StatefulConnection;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -110,11 +109,10 @@ final class Link {
     }
   }
 
-  static void close(StatefulConnection<?, ?> connection) {
+  static CompletableFuture<Void> close(StatefulConnection<?, ?> connection) {
     // Shutting the client down closes its connections, and Lettuce warns of a second close.
-    if (!(connection instanceof RedisChannelHandler<?, ?> handler && handler.isClosed())) {
-      connection.closeAsync();
-    }
+    boolean isClosed = connection instanceof RedisChannelHandler<?, ?> handler && handler.isClosed();
+    return isClosed ? CompletableFuture.completedFuture(null) : connection.closeAsync();
   }
 
   private <T> void attempt(Call<T> call, Request request, Function<Reply, T> read, long patience, int failures) {
@@ -142,22 +140,27 @@ final class Link {
   }
 
   private synchronized @Nullable Session borrow() {
-    if (transport.isClosed()) {
-      return null;
+    if (current != null && current.connection.isCompletedExceptionally()) {
+      current.retire();
     }
-    if (current == null || current.connection.isCompletedExceptionally()) {
+    if (current == null && !transport.isClosed()) {
       current = new Session();
+      transport.sessions.add(current);
+    }
+    // After the addition, since a close at the same moment may have missed it.
+    if (transport.isClosed()) {
+      close();
+      return null;
     }
     current.users.incrementAndGet();
     return current;
   }
 
   /** The life of one connection. */
-  private final class Session implements RedisConnectionStateListener {
+  final class Session implements RedisConnectionStateListener {
     private final long startedAt = System.nanoTime();
     // The attempts in flight, and one more while this is the link's current session.
     private final AtomicInteger users = new AtomicInteger(1);
-    private final AtomicBoolean isClosed = new AtomicBoolean();
     private final CompletableFuture<StatefulConnection<String, String>> connection =
         transport.connect().thenApply(this::watch);
 
@@ -183,7 +186,7 @@ final class Link {
       }
     }
 
-    private void retire() {
+    void retire() {
       synchronized (Link.this) {
         if (!equals(current)) {
           return;
@@ -199,11 +202,12 @@ final class Link {
       }
     }
 
-    private void close() {
-      if (isClosed.compareAndSet(false, true)) {
-        retire();
-        connection.thenAccept(Link::close);
+    CompletableFuture<Void> close() {
+      if (!transport.sessions.remove(this)) {
+        return CompletableFuture.completedFuture(null);
       }
+      retire();
+      return connection.thenCompose(Link::close);
     }
   }
 }

@@ -19,9 +19,9 @@ final class Locks {
 
   Locks(Transport transport, int waitingConnections) {
     this.transport = transport;
-    link = transport.newLink();
+    link = new Link(transport);
     for (int i = 0; i < waitingConnections; i++) {
-      waitingLinks.add(transport.newLink());
+      waitingLinks.add(new Link(transport));
     }
   }
 }

@@ -30,7 +30,7 @@ public final class Seckill implements AutoCloseable {
 
   private Seckill(Builder builder) {
     transport = new Transport(builder.client, builder.timeout);
-    link = transport.newLink();
+    link = new Link(transport);
     merger = new Merger(transport, link);
     locks = new Locks(transport, builder.waitingConnections);
   }

@@ -24,10 +24,10 @@ final class Transport {
   /** For work that may block or that runs the user's code, neither of which may hold up the timer. */
   final Executor workers = Executors.newCachedThreadPool(Transport::daemon);
 
+  final Set<Link.Session> sessions = ConcurrentHashMap.newKeySet();
   final long timeoutNanos;
   private final AbstractRedisClient client;
   private final ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, Transport::daemon);
-  private final Set<Link> links = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean isRefreshing = new AtomicBoolean();
   private volatile long longestBlockMs = 30_000;
   private volatile boolean isClosed;
@@ -55,17 +55,6 @@ final class Transport {
     return timer.schedule(task, nanos, NANOSECONDS);
   }
 
-  Link newLink() {
-    var link = new Link(this);
-    links.add(link);
-    return link;
-  }
-
-  void remove(Link link) {
-    links.remove(link);
-    link.close();
-  }
-
   CompletableFuture<StatefulConnection<String, String>> connect() {
     // Lettuce can connect to a client's own address only by blocking.
     return CompletableFuture.supplyAsync(this::connectNow, workers);
@@ -89,7 +78,7 @@ final class Transport {
   }
 
   void reconnectAll() {
-    links.forEach(Link::reconnect);
+    sessions.forEach(Link.Session::retire);
   }
 
   boolean isClosed() {
@@ -98,7 +87,9 @@ final class Transport {
 
   void close() {
     isClosed = true;
-    links.forEach(this::remove);
+    // It waits, so that a shutdown of the client that follows does not find them half closed.
+    var closing = sessions.stream().map(Link.Session::close).toArray(CompletableFuture[]::new);
+    CompletableFuture.allOf(closing).exceptionally(failure -> null).completeOnTimeout(null, 1, SECONDS).join();
   }
 
   private StatefulConnection<String, String> connectNow() {

@@ -19,7 +19,7 @@ final class Server {
   static final int PORT = start();
   static final RedisClient CLIENT = RedisClient.create("redis://127.0.0.1:" + PORT);
   static final RedisCommands<String, String> REDIS =
-      await().ignoreExceptions().until(() -> CLIENT.connect().sync(), Objects::nonNull);
+      await().pollInSameThread().ignoreExceptions().until(() -> CLIENT.connect().sync(), Objects::nonNull);
   static final Seckill SECKILL = Seckill.builder(CLIENT).timeout(PATIENCE).connect();
 
   private Server() {}

@@ -12,6 +12,7 @@ use super::state::Sale;
 use super::store::index::{Hashed, Id, Spot};
 use super::store::position::Position;
 use super::store::record::NewRecord;
+use super::sweep::Sweep;
 
 impl Sale {
     /// `found` is where the order or restock that the effect names is.
@@ -49,10 +50,12 @@ impl Sale {
             }
             (&OpenDraw(seed), _) => {
                 let draw = self::Draw { seed, entries_from: self.log.end_cursor(), entries_until: None };
-                self.queue.get_or_insert_default().draw = Some(draw);
+                self.extras.get_or_insert_default().queue.get_or_insert_default().draw = Some(draw);
             }
             (SaleEffect::Draw, _) => {
-                if let Some(draw) = self.queue.as_mut().and_then(|queue| queue.draw.as_mut()) {
+                if let Some(draw) =
+                    self.extras.as_mut().and_then(|extras| extras.queue.as_mut()?.draw.as_mut())
+                {
                     draw.entries_until = Some(self.log.end_cursor());
                 }
             }
@@ -68,9 +71,11 @@ impl Sale {
     }
 
     /// Sets the settings that format 1 has.
-    pub(super) fn configure(&mut self, settings: Settings) {
-        // A new sweep starts with a pass, since what may be forgotten depends on the settings.
-        self.sweep = (settings.retain_ms != 0).then(Box::default);
+    fn configure(&mut self, settings: Settings) {
+        if settings.retain_ms != 0 {
+            // What may be forgotten depends on the settings, so a new pass is due.
+            self.extras.get_or_insert_default().sweep = Sweep { oldest_ms: 0, ..Sweep::default() };
+        }
         let Settings { late_ms, max_queue, .. } = self.settings;
         self.settings = Settings { late_ms, max_queue, ..settings };
     }
@@ -78,8 +83,8 @@ impl Sale {
     /// Something that `RETAIN` may forget has changed.
     #[inline]
     pub(super) fn note_change(&mut self, at_ms: u64) {
-        if let Some(sweep) = &mut self.sweep {
-            sweep.note(at_ms);
+        if self.settings.retain_ms != 0 {
+            self.extras.get_or_insert_default().sweep.note(at_ms);
         }
     }
 
@@ -116,15 +121,22 @@ impl Sale {
     }
 
     fn join_queue(&mut self, order: &Order, position: Position) {
-        let queue = self.queue.get_or_insert_default();
+        let queue = self.extras.get_or_insert_default().queue.get_or_insert_default();
         queue.list.insert(queue.turn(self.log.cursor_of(position), order.buyer), order.quantity as u32);
+    }
+
+    fn leave_queue(&mut self, position: Position) {
+        let queue = &mut self.extras.get_or_insert_default().queue;
+        if let Some(queue) = queue {
+            queue.list.remove(queue.turn(self.log.cursor_of(position), self.log.get(position).buyer()));
+        }
+        queue.take_if(|queue| queue.list.len() == 0 && queue.draw.is_none());
     }
 
     pub(super) fn move_order(&mut self, position: Position, to: Standing) {
         let Some(from @ (state, quantity)) = self.log.units(position) else { return };
-        if let Some(queue) = self.queue.as_mut().filter(|_| state == State::Queued) {
-            queue.list.remove(queue.turn(self.log.cursor_of(position), self.log.get(position).buyer()));
-            self.queue.take_if(|queue| queue.list.len() == 0 && queue.draw.is_none());
+        if state == State::Queued {
+            self.leave_queue(position);
         }
         self.books.rebook(from, (to.state, quantity), to.mark == Mark::NoRestock);
         self.buyers.rebook(&self.log, position, from, (to.state, quantity));

@@ -1,6 +1,6 @@
 //! The work that falls due with time, and the share of it that writes do when the timer cannot keep up.
 
-use super::pace::{Budget, STEP};
+use super::pace::{Budget, Pace, STEP};
 use super::state::Sale;
 use super::writer::SaleWriter;
 
@@ -12,7 +12,13 @@ impl Sale {
     #[inline]
     pub fn next_due_ms(&self, now_ms: u64) -> u64 {
         let due_ms = self.log.earliest_deadline_ms().min(self.sweep_due_ms(now_ms));
-        if self.queue.is_some() { due_ms.min(self.queue_due_ms()) } else { due_ms }
+        if self.queue().is_some() { due_ms.min(self.queue_due_ms()) } else { due_ms }
+    }
+
+    /// A sale with one page has too few orders to need one, and is spared the memory.
+    fn pace(&mut self) -> Option<&mut Pace> {
+        (self.extras.is_some() || self.log.page_count() > 1)
+            .then(|| &mut self.extras.get_or_insert_default().pace)
     }
 }
 
@@ -30,15 +36,17 @@ impl SaleWriter<'_> {
             self.empty_some_of_queue();
         }
         self.forget_some(2 * STEP);
-        self.sale.pace.is_behind =
-            is_late || self.sale.has_overdue(now_ms) || self.sale.sweep_due_ms(now_ms) <= now_ms;
+        let is_behind = is_late || self.sale.has_overdue(now_ms) || self.sale.sweep_due_ms(now_ms) <= now_ms;
+        if let Some(pace) = self.sale.pace() {
+            pace.is_behind = is_behind;
+        }
     }
 
     /// For a write that has stored something, and so made work for later. However many such writes come
     /// between two turns of the timer, they clear more than they make.
     #[inline]
     pub(super) fn help_if_behind(&mut self, budget: &Budget) {
-        if self.sale.pace.is_behind {
+        if self.sale.extras.as_ref().is_some_and(|extras| extras.pace.is_behind) {
             self.help(budget);
         }
     }
@@ -48,14 +56,19 @@ impl SaleWriter<'_> {
         if self.sale.has_overdue(self.now_ms) {
             self.expire_on_the_way(budget);
         }
-        let step = self.sale.pace.step(budget, self.now_ms);
-        let work = self.forget_some(step);
-        self.sale.pace.count(work);
+        self.do_on_the_way(Self::forget_some, budget);
     }
 
     pub(super) fn expire_on_the_way(&mut self, budget: &Budget) {
-        let step = self.sale.pace.step(budget, self.now_ms);
-        let expired = self.expire_some(step);
-        self.sale.pace.count(expired);
+        self.do_on_the_way(Self::expire_some, budget);
+    }
+
+    /// `work` takes the most that it may do, and tells how much it did.
+    fn do_on_the_way(&mut self, work: fn(&mut Self, usize) -> usize, budget: &Budget) {
+        let step = self.sale.pace().map_or(budget.step, |pace| pace.step(budget, self.now_ms));
+        let done = work(self, step);
+        if let Some(pace) = self.sale.pace() {
+            pace.count(done);
+        }
     }
 }

@@ -42,7 +42,6 @@ mod stock;
 mod tests;
 
 pub use amendment::{Amendment, amend};
-pub use books::Totals;
 pub use changes::Changes;
 pub use event::{Event, EventKind, Events};
 pub use order::{Order, State};

@@ -36,7 +36,8 @@ impl Pace {
 pub(super) struct Budget {
     /// How many more queued orders it may serve.
     pub serves: usize,
-    step: usize,
+    /// How many holds each line may expire, or orders it may forget, at a time.
+    pub step: usize,
 }
 
 impl Budget {

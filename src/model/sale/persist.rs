@@ -1,25 +1,18 @@
 //! A sale as a snapshot, and as the target of stored and replicated effects.
 
-use super::books::{Count, Totals};
+use super::books::{Books, Count, Totals};
 use super::check::Subject;
 use super::effect::SaleEffect;
 use super::queue::Queue;
 use super::settings::Settings;
 use super::state::{Extras, Sale};
-use super::sweep::Sweep;
-use crate::codec::limits::NEVER;
 use crate::codec::payload::{Effect, Kind, Persistent};
 use crate::codec::wire::{Invalid, Reader, Write};
 
 impl Sale {
     /// A sale as its origin describes it: with only the settings that format 1 has.
     pub(super) fn from_origin(stock: u64, settings: Settings) -> Self {
-        let mut sale = Self::default();
-        sale.books.total = stock;
-        sale.configure(settings);
-        // There is nothing to look for yet.
-        sale.sweep.iter_mut().for_each(|sweep| sweep.oldest_ms = NEVER);
-        sale
+        Self { books: Books { total: stock, ..Books::default() }, settings, ..Self::default() }
     }
 
     /// The log's records, and the two steps of a draw at their places among them. Gives the sold units.
@@ -110,8 +103,7 @@ impl Persistent for Sale {
             + self.log.heap_bytes()
             + self.orders.heap_bytes()
             + self.buyers.heap_bytes()
-            + self.sweep.as_ref().map_or(0, |_| size_of::<Sweep>())
-            + self.queue.as_ref().map_or(0, |queue| size_of::<Queue>() + queue.list.heap_bytes())
+            + self.queue().map_or(0, |queue| size_of::<Queue>() + queue.list.heap_bytes())
             + self.extras.as_deref().map_or(0, of_extras)
     }
 }

@@ -19,7 +19,10 @@ const LOOKS_FOR_EACH: usize = 8;
 impl Sale {
     #[inline]
     pub(super) fn sweep_due_ms(&self, now_ms: u64) -> u64 {
-        self.sweep.as_ref().map_or(NEVER, |sweep| sweep.due_ms(self.settings.retain_ms, now_ms))
+        match (&self.extras, self.settings.retain_ms) {
+            (Some(extras), retain_ms @ 1..) => extras.sweep.due_ms(retain_ms, now_ms),
+            _ => NEVER,
+        }
     }
 }
 
@@ -27,8 +30,10 @@ impl SaleWriter<'_> {
     /// If a pass is due, takes it on until `most` things are forgotten. Tells how much work that was,
     /// counted in things forgotten.
     pub(super) fn forget_some(&mut self, most: usize) -> usize {
-        let is_due = self.sale.sweep_due_ms(self.now_ms) <= self.now_ms;
-        let Some(sweep) = self.sale.sweep.as_mut().filter(|_| is_due) else { return 0 };
+        if self.sale.sweep_due_ms(self.now_ms) > self.now_ms {
+            return 0;
+        }
+        let sweep = &mut self.sale.extras.get_or_insert_default().sweep;
         if sweep.place.is_none() {
             sweep.oldest_ms = NEVER;
         }
@@ -40,7 +45,7 @@ impl SaleWriter<'_> {
         if let Some(Place::Accounts(start)) = place {
             place = self.sweep_accounts(start, &mut looks_left);
         }
-        let sweep = self.sale.sweep.get_or_insert_default();
+        let sweep = &mut self.sale.extras.get_or_insert_default().sweep;
         (sweep.place, sweep.ended_ms) = (place, self.now_ms);
         most - looks_left / LOOKS_FOR_EACH
     }

@@ -12,13 +12,13 @@ use crate::codec::limits::NEVER;
 impl Sale {
     /// The first queued order that wants at most `units`: its cursor, and how many it wants.
     fn first_queued_up_to(&self, units: u64) -> Option<(u64, u64)> {
-        self.queue.as_ref()?.list.first_up_to(units).map(|(turn, quantity)| (turn.arrival, quantity))
+        self.queue()?.list.first_up_to(units).map(|(turn, quantity)| (turn.arrival, quantity))
     }
 
     /// The cursor of the next order, if what is available covers it. The next is the first that the
     /// sale could still serve, should every hold end unpaid.
     fn servable(&self) -> Option<u64> {
-        self.queue.as_ref().filter(|queue| queue.list.has_any_up_to(self.available()))?;
+        self.queue().filter(|queue| queue.list.has_any_up_to(self.available()))?;
         let (cursor, quantity) = self.first_queued_up_to(self.books.attainable())?;
         (quantity <= self.available()).then_some(cursor)
     }
@@ -45,13 +45,14 @@ impl SaleWriter<'_> {
     }
 
     /// Makes the draw if it is due, and serves the queue as far as the units and the budget go.
-    #[inline]
+    #[inline(always)]
     pub(super) fn serve(&mut self, budget: &mut Budget) {
-        if self.sale.queue.is_some() {
+        if self.sale.queue().is_some() {
             self.serve_queue(budget);
         }
     }
 
+    #[inline(never)]
     fn serve_queue(&mut self, budget: &mut Budget) {
         self.draw_if_due();
         while budget.serves != 0

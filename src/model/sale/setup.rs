@@ -36,7 +36,8 @@ impl Sale {
 
     /// `changes` must be clear. `seed` is called only for a draw.
     pub fn create(stock: u64, new: NewSettings, seed: impl FnOnce() -> Seed, changes: &mut Changes) -> Self {
-        let mut sale = Self::from_origin(stock, new.settings.clone());
+        let mut sale =
+            Self::from_origin(stock, Settings { late_ms: 0, max_queue: 0, ..new.settings.clone() });
         changes.payload.begin_new(&sale, None);
         changes.notify(Notice::Create);
         // These steps do not look at the time.

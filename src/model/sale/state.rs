@@ -24,7 +24,8 @@ use crate::codec::limits::MAX_BUYER_ORDERS;
 /// `SCAN` with a filter looks at this many records for each one that it was asked for.
 const SCAN_EFFORT: usize = 10;
 
-/// A shop may have a million small sales, so whatever most of them lack is boxed.
+/// A shop may have a million small sales, so whatever most of them lack is boxed. With what the engine
+/// adds, this just fits one of the allocator's sizes: a field more costs each sale 64 bytes.
 #[derive(Clone, Default)]
 pub struct Sale {
     pub(super) books: Books,
@@ -32,11 +33,6 @@ pub struct Sale {
     pub(super) log: Log,
     pub(super) orders: Index,
     pub(super) buyers: Buyers,
-    pub(super) pace: Pace,
-    /// There while `RETAIN` is set.
-    pub(super) sweep: Option<Box<Sweep>>,
-    /// There while an order is queued, and for good once there is a draw.
-    pub(super) queue: Option<Box<Queue>>,
     pub(super) extras: Option<Box<Extras>>,
 }
 
@@ -45,6 +41,10 @@ pub(super) struct Extras {
     pub restocks: Index,
     pub count: Count,
     pub backlog: Backlog,
+    /// There while an order is queued, and for good once there is a draw.
+    pub queue: Option<Box<Queue>>,
+    pub sweep: Sweep,
+    pub pace: Pace,
 }
 
 impl Sale {
@@ -72,7 +72,7 @@ impl Sale {
     /// What is available to anyone who is not in the queue.
     #[inline]
     pub fn free_units(&self) -> u64 {
-        match &self.queue {
+        match self.queue() {
             Some(queue) if queue.list.has_any_up_to(self.books.attainable()) => {
                 self.available().saturating_sub(self.books.totals.queued)
             }
@@ -101,16 +101,21 @@ impl Sale {
         self.buyers.index.len()
     }
 
+    #[inline]
+    pub(super) fn queue(&self) -> Option<&Queue> {
+        self.extras.as_ref()?.queue.as_deref()
+    }
+
     pub fn queue_len(&self) -> u64 {
-        self.queue.as_ref().map_or(0, |queue| queue.list.len())
+        self.queue().map_or(0, |queue| queue.list.len())
     }
 
     pub(super) fn draw(&self) -> Option<&Draw> {
-        self.queue.as_ref()?.draw.as_ref()
+        self.queue()?.draw.as_ref()
     }
 
     pub(super) fn awaits_draw(&self) -> bool {
-        self.queue.as_ref().is_some_and(|queue| queue.awaits_draw())
+        self.queue().is_some_and(|queue| queue.awaits_draw())
     }
 
     /// The SHA-256 of the draw's seed, in hex.
@@ -139,8 +144,7 @@ impl Sale {
 
     /// A queued order's place, from 1. Nobody has one before a draw.
     pub fn position(&self, order: &Order) -> Option<u64> {
-        let queue =
-            self.queue.as_ref().filter(|queue| order.state == State::Queued && !queue.awaits_draw())?;
+        let queue = self.queue().filter(|queue| order.state == State::Queued && !queue.awaits_draw())?;
         let arrival = self.log.cursor_of(self.find_order(Id::new(order.id))?);
         Some(queue.list.count_before(queue.turn(arrival, order.buyer)) + 1)
     }
@@ -173,7 +177,7 @@ impl Sale {
     pub fn free_effort(&self) -> usize {
         self.log.page_count()
             + self.buyer_count() / 64
-            + self.queue.as_ref().map_or(0, |queue| queue.list.allocations())
+            + self.queue().map_or(0, |queue| queue.list.allocations())
             + self.extras.as_ref().map_or(0, |extras| extras.backlog.page_count())
     }
 

@@ -3,7 +3,9 @@
 //! A pass walks the log from its oldest record, and then the accounts, a batch at a time. Its progress
 //! is no part of the sale's state: only the primary sweeps, and it replicates what it forgot.
 
-#[derive(Clone, Default)]
+use crate::codec::limits::NEVER;
+
+#[derive(Clone)]
 pub(super) struct Sweep {
     /// No later than the last change of anything that the next pass may forget.
     pub oldest_ms: u64,
@@ -17,6 +19,12 @@ pub(super) struct Sweep {
 pub(super) enum Place {
     Log(u64),
     Accounts(usize),
+}
+
+impl Default for Sweep {
+    fn default() -> Self {
+        Self { oldest_ms: NEVER, ended_ms: 0, place: None }
+    }
 }
 
 impl Sweep {

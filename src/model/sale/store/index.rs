@@ -30,7 +30,7 @@ const MAX_DEPTH: u32 = 20;
 pub struct Hashed(u64);
 
 impl Hashed {
-    #[inline]
+    #[inline(always)]
     pub fn of(id: &[u8]) -> Self {
         /// Keyed at random, because outsiders choose the ids.
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);

@@ -18,11 +18,20 @@ const MAX_PAGES: usize = (1 << 21) - 1;
 /// Commands stop short of the end, because a replica may have packed the same records less tightly.
 const MAX_PAGES_FOR_COMMANDS: usize = MAX_PAGES / 16 * 15;
 
-#[derive(Clone, Default)]
-pub struct Log {
-    /// The page that takes new records, and the only one that most sales have.
-    tail: Page,
-    full: Option<Box<FullPages>>,
+#[derive(Clone)]
+pub struct Log(Pages);
+
+/// The tail is the page that takes new records, and the only one that most sales have.
+#[derive(Clone)]
+enum Pages {
+    Tail(Page),
+    TailAndFull(Box<(Page, FullPages)>),
+}
+
+impl Default for Log {
+    fn default() -> Self {
+        Self(Pages::Tail(Page::default()))
+    }
 }
 
 #[derive(Clone, Default)]
@@ -50,7 +59,7 @@ impl FullPages {
 
 impl Log {
     pub fn page_count(&self) -> usize {
-        1 + self.full.as_ref().map_or(0, |full| full.sequence.len())
+        1 + self.parts().1.map_or(0, |full| full.sequence.len())
     }
 
     #[inline]
@@ -64,10 +73,26 @@ impl Log {
     }
 
     #[inline]
+    fn parts(&self) -> (&Page, Option<&FullPages>) {
+        match &self.0 {
+            Pages::Tail(tail) => (tail, None),
+            Pages::TailAndFull(both) => (&both.0, Some(&both.1)),
+        }
+    }
+
+    #[inline]
+    fn parts_mut(&mut self) -> (&mut Page, Option<&mut FullPages>) {
+        match &mut self.0 {
+            Pages::Tail(tail) => (tail, None),
+            Pages::TailAndFull(both) => (&mut both.0, Some(&mut both.1)),
+        }
+    }
+
+    #[inline]
     fn page(&self, id: u32) -> &Page {
-        match &self.full {
-            Some(full) if id != self.tail.id => &full.pages[id as usize],
-            _ => &self.tail,
+        match self.parts() {
+            (tail, Some(full)) if id != tail.id => &full.pages[id as usize],
+            (tail, _) => tail,
         }
     }
 
@@ -108,45 +133,40 @@ impl Log {
 
     /// The inverse of `cursor_of`.
     pub fn position_at(&self, cursor: u64) -> Option<Position> {
-        let serial = cursor / PAGE_BYTES as u64;
-        let id = if serial == self.tail.serial {
-            self.tail.id
-        } else {
-            *self.full.as_ref()?.sequence.get(&serial)?
-        };
+        let ((tail, full), serial) = (self.parts(), cursor / PAGE_BYTES as u64);
+        let id = if serial == tail.serial { tail.id } else { *full?.sequence.get(&serial)? };
         Some(Position::new(id, cursor as usize % PAGE_BYTES))
     }
 
     /// Greater than the cursor of every record so far, and no greater than that of any to come.
     pub fn end_cursor(&self) -> u64 {
-        self.tail.end_cursor()
+        self.parts().0.end_cursor()
     }
 
     #[inline]
     pub fn append(&mut self, record: &NewRecord) -> Position {
-        if self.tail.has_capacity_for(record) {
-            self.tail.append(record)
-        } else {
-            self.grow_and_append(record)
-        }
+        let (tail, _) = self.parts_mut();
+        if tail.has_capacity_for(record) { tail.append(record) } else { self.grow_and_append(record) }
     }
 
     #[cold]
     fn grow_and_append(&mut self, record: &NewRecord) -> Position {
-        if !self.tail.has_room_for(record) {
+        if !self.parts().0.has_room_for(record) {
             self.start_page();
         }
-        self.tail.grow_and_append(record, self.full.is_none())
+        let (tail, full) = self.parts_mut();
+        tail.grow_and_append(record, full.is_none())
     }
 
     fn start_page(&mut self) {
-        let full = self.full.get_or_insert_with(|| {
+        if let Pages::Tail(tail) = &mut self.0 {
             let mut full = FullPages::default();
             full.pages.insert(Page::default());
-            full.into()
-        });
-        let next = Page::new(full.pages.insert(Page::default()) as u32, self.tail.serial + 1);
-        let page = mem::replace(&mut self.tail, next);
+            self.0 = Pages::TailAndFull(Box::new((mem::take(tail), full)));
+        }
+        let (tail, Some(full)) = self.parts_mut() else { return };
+        let next = Page::new(full.pages.insert(Page::default()) as u32, tail.serial + 1);
+        let page = mem::replace(tail, next);
         let id = page.id;
         full.sequence.insert(page.serial, id);
         full.move_deadline(id, NEVER, page.earliest_ms);
@@ -158,9 +178,8 @@ impl Log {
     #[inline]
     fn change(&mut self, position: Position, change: impl FnOnce(&mut Page, usize)) {
         let (id, offset) = position.page_and_offset();
-        let Some(full) = self.full.as_mut().filter(|_| id != self.tail.id) else {
-            return change(&mut self.tail, offset);
-        };
+        let (tail, full) = self.parts_mut();
+        let Some(full) = full.filter(|_| id != tail.id) else { return change(tail, offset) };
         let page = &mut full.pages[id as usize];
         let (old_ms, old_bytes) = (page.earliest_ms, page.heap_bytes());
         change(page, offset);
@@ -191,27 +210,31 @@ impl Log {
         if !self.page(id).is_empty() {
             return;
         }
-        if let Some(full) = self.full.as_mut().filter(|_| id != self.tail.id) {
+        let (tail, mut full) = self.parts_mut();
+        if let Some(full) = full.as_mut().filter(|_| id != tail.id) {
             let page = full.pages.remove(id as usize);
             full.sequence.remove(&page.serial);
             full.page_bytes = full.page_bytes.saturating_sub(page.heap_bytes());
         }
-        if self.tail.is_empty() {
-            self.full.take_if(|full| full.sequence.is_empty());
-            self.tail = Page::new(if self.full.is_some() { self.tail.id } else { 0 }, self.tail.serial + 1);
+        if tail.is_empty() && full.is_some_and(|full| !full.sequence.is_empty()) {
+            *tail = Page::new(tail.id, tail.serial + 1);
+        } else if tail.is_empty() {
+            self.0 = Pages::Tail(Page::new(0, tail.serial + 1));
         }
     }
 
     #[inline]
     pub fn earliest_deadline_ms(&self) -> u64 {
-        self.tail.earliest_ms.min(self.full.as_ref().map_or(NEVER, |full| full.earliest_ms))
+        let (tail, full) = self.parts();
+        tail.earliest_ms.min(full.map_or(NEVER, |full| full.earliest_ms))
     }
 
     /// Gives holds whose deadline has come to `wants_more`, until it answers false.
     pub fn each_overdue(&self, now_ms: u64, mut wants_more: impl FnMut(Position) -> bool) {
-        let full = self.full.iter().flat_map(|full| &full.deadlines).map(|&(_, id)| self.page(id));
+        let (tail, full) = self.parts();
+        let full = full.into_iter().flat_map(|full| &full.deadlines).map(|&(_, id)| self.page(id));
         let is_due = |page: &&Page| page.earliest_ms <= now_ms;
-        for page in full.take_while(is_due).chain(Some(&self.tail).filter(is_due)) {
+        for page in full.take_while(is_due).chain(Some(tail).filter(is_due)) {
             for Located { position, record, .. } in page.records_from(0) {
                 if record.deadline_ms().is_some_and(|deadline_ms| deadline_ms <= now_ms)
                     && !wants_more(position)
@@ -232,9 +255,9 @@ impl Log {
     /// As `records_from` but quicker, for a cursor that is 0 or that this log gave.
     pub fn resume(&self, cursor: u64) -> impl Iterator<Item = Located<'_>> {
         let (serial, offset) = (cursor / PAGE_BYTES as u64, cursor as usize % PAGE_BYTES);
-        let full = self.full.iter().flat_map(move |full| full.sequence.range(serial..));
-        let pages =
-            full.map(|(_, &id)| self.page(id)).chain(Some(&self.tail).filter(|tail| tail.serial >= serial));
+        let (tail, full) = self.parts();
+        let full = full.into_iter().flat_map(move |full| full.sequence.range(serial..));
+        let pages = full.map(|(_, &id)| self.page(id)).chain(Some(tail).filter(|tail| tail.serial >= serial));
         pages.flat_map(move |page| page.records_from(if page.serial == serial { offset } else { 0 }))
     }
 
@@ -242,8 +265,9 @@ impl Log {
         let of_full = |full: &FullPages| {
             // A tree's nodes are about half full.
             let trees = 2 * size_of::<(u64, u32)>() * (full.sequence.len() + full.deadlines.len());
-            size_of::<FullPages>() + full.page_bytes + full.pages.heap_bytes() + trees
+            size_of::<(Page, FullPages)>() + full.page_bytes + full.pages.heap_bytes() + trees
         };
-        self.tail.heap_bytes() + self.full.as_deref().map_or(0, of_full)
+        let (tail, full) = self.parts();
+        tail.heap_bytes() + full.map_or(0, of_full)
     }
 }

@@ -3,19 +3,21 @@
 use std::iter;
 
 use super::edits::{OrderEdits, PageEdits};
-use super::position::{PAGE_BYTES, Position};
+use super::position::{PAGE_BYTES, PackedTime, Position};
 use super::record::{self, Link, NewRecord, Record};
 use crate::codec::limits::NEVER;
 use crate::model::sale::order::{Edit, Order, Standing, State};
 
+const FIRST_OFFSET: usize = size_of::<PackedTime>();
+
 #[derive(Clone)]
 pub struct Page {
+    /// Nothing, or the time that the records count from and then the records.
     bytes: Vec<u8>,
     /// Its part of a position. Another page gets it when this one is freed.
     pub id: u32,
     /// Rises from page to page, and is never reused.
     pub serial: u64,
-    base_ms: u64,
     pub earliest_ms: u64,
     /// How many holds end at `earliest_ms`.
     at_earliest: u16,
@@ -40,16 +42,7 @@ pub struct Located<'a> {
 
 impl Page {
     pub fn new(id: u32, serial: u64) -> Self {
-        Self {
-            bytes: Vec::new(),
-            id,
-            serial,
-            base_ms: 0,
-            earliest_ms: NEVER,
-            at_earliest: 0,
-            records: 0,
-            edits: None,
-        }
+        Self { bytes: Vec::new(), id, serial, earliest_ms: NEVER, at_earliest: 0, records: 0, edits: None }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,7 +59,12 @@ impl Page {
 
     #[inline]
     pub fn record(&self, offset: usize) -> Record<'_> {
-        Record { bytes: &self.bytes[offset..], base_ms: self.base_ms }
+        Record { bytes: &self.bytes[offset..], base_ms: self.base_ms() }
+    }
+
+    #[inline]
+    fn base_ms(&self) -> u64 {
+        self.bytes.first_chunk().map_or(0, |&bytes| PackedTime(bytes).get())
     }
 
     #[inline]
@@ -89,9 +87,10 @@ impl Page {
         self.edits.as_ref()?.get(offset)
     }
 
-    /// `offset` must be that of a record, or the end.
+    /// `offset` must be 0, that of a record, or the end.
     #[inline]
-    pub fn records_from(&self, mut offset: usize) -> impl Iterator<Item = Located<'_>> {
+    pub fn records_from(&self, offset: usize) -> impl Iterator<Item = Located<'_>> {
+        let mut offset = offset.max(FIRST_OFFSET);
         iter::from_fn(move || {
             let record = (offset < self.bytes.len()).then(|| self.record(offset))?;
             let found =
@@ -114,10 +113,11 @@ impl Page {
     /// Appends with `has_capacity_for` false. A small sale's page starts with no spare room, and doubles.
     pub fn grow_and_append(&mut self, record: &NewRecord, is_small_sale: bool) -> Position {
         let offset = self.bytes.len();
-        let size = if is_small_sale { (offset + record.max_size()).next_power_of_two() } else { PAGE_BYTES };
-        self.bytes.reserve_exact(size - offset);
+        let needed = offset.max(FIRST_OFFSET) + record.max_size();
+        self.bytes
+            .reserve_exact(if is_small_sale { needed.next_power_of_two() } else { PAGE_BYTES } - offset);
         if offset == 0 {
-            self.base_ms = record.created_ms;
+            self.bytes.extend(PackedTime::new(record.created_ms).0);
         }
         let position = self.append(record);
         if offset == 0 && is_small_sale {
@@ -129,7 +129,8 @@ impl Page {
     #[inline(always)]
     pub fn append(&mut self, record: &NewRecord) -> Position {
         let position = Position::new(self.id, self.bytes.len());
-        record.write(&mut self.bytes, self.base_ms);
+        let base_ms = self.base_ms();
+        record.write(&mut self.bytes, base_ms);
         self.records += 1;
         if let Some(deadline_ms) = record.deadline_ms() {
             self.count_deadline(deadline_ms);
@@ -177,7 +178,7 @@ impl Page {
 
     fn recount_deadlines(&mut self) {
         (self.earliest_ms, self.at_earliest) = (NEVER, 0);
-        let mut offset = 0;
+        let mut offset = FIRST_OFFSET;
         while offset < self.bytes.len() {
             let record = self.record(offset);
             offset += record.size();

@@ -7,7 +7,8 @@ use sha2::{Digest, Sha256};
 use super::shop::SEED;
 use crate::model::error::RequestError;
 use crate::model::sale::State::*;
-use crate::model::sale::{Outcome, Purchase, Settings, SettingsChange, Settlement, State, Totals};
+use crate::model::sale::books::Totals;
+use crate::model::sale::{Outcome, Purchase, Settings, SettingsChange, Settlement, State};
 use crate::model::status::Status;
 
 #[derive(Clone, Debug)]

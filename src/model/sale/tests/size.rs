@@ -23,10 +23,11 @@ fn an_order_takes_under_100_bytes_however_many_each_buyer_has() {
 
 #[test]
 fn a_sale_with_one_hold_takes_little_more_than_its_ids() {
-    let mut shop = Shop::new(10, SettingsChange { limit: Some(2), ..SettingsChange::default() });
+    let mut shop =
+        Shop::new(10, SettingsChange { limit: Some(2), retain_ms: Some(1), ..SettingsChange::default() });
     shop.buy(1, 1, held_for(600_000));
-    let bytes = size_of::<Sale>() + shop.sale.heap_bytes();
-    assert!(bytes <= 330, "{bytes} bytes");
+    let bytes = [size_of::<Sale>(), shop.sale.heap_bytes()];
+    assert!(bytes[0] <= 224 && bytes[1] <= 64, "{bytes:?}");
 }
 
 #[test]

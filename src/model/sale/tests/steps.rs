@@ -94,7 +94,7 @@ impl Dice {
 
     pub fn settings(&mut self, now_ms: u64) -> SettingsChange<'static> {
         let mut change = SettingsChange {
-            limit: self.setting(8),
+            limit: self.setting(12),
             start_ms: self.one_in(4).then(|| if self.one_in(3) { 0 } else { now_ms + self.random.u64(..80) }),
             end_ms: self.one_in(2).then(|| if self.one_in(2) { 0 } else { now_ms + self.random.u64(..600) }),
             hold_ms: self.setting(60),
@@ -105,7 +105,7 @@ impl Dice {
         };
         if self.uses_format_2 {
             (change.late_ms, change.max_queue, change.draw) =
-                (self.setting(150), self.setting(8), self.one_in(3));
+                (self.setting(150), self.setting(5), self.one_in(3));
         }
         if change.draw && !self.one_in(4) {
             (change.limit, change.start_ms) =
@@ -172,9 +172,9 @@ impl Dice {
             55..57 if self.uses_format_2 => {
                 self.version += 1;
                 let version = self.version - self.random.u64(..3);
-                Step::SetStock { sale, total: self.random.u64(..50), version }
+                Step::SetStock { sale, total: self.random.u64(..30), version }
             }
-            55..61 => Step::Restock(sale, self.random.u8(..12), [-5, -1, 1, 2, 5, 9][self.random.usize(..6)]),
+            55..61 => Step::Restock(sale, self.random.u8(..12), [-5, -1, 1, 2, 3, 7][self.random.usize(..6)]),
             61..64 => Step::Alter(sale, self.settings(now_ms)),
             64..72 => Step::DueWork(sale),
             72..83 => Step::Clock(self.random.i64(-15..45)),

@@ -10,6 +10,7 @@ use super::steps::{BUYERS, Dice, SALES, Step, id};
 use crate::codec::limits::NEVER;
 use crate::codec::payload::{Persistent, digest, reloaded};
 use crate::model::error::RequestError;
+use crate::model::sale::books::Totals;
 use crate::model::sale::effect::SaleEffect;
 use crate::model::sale::*;
 use crate::model::status::Status;
@@ -44,7 +45,7 @@ fn pick<T>(items: impl Iterator<Item = T>, lines: &[usize]) -> Vec<Option<T>> {
 
 impl Site {
     fn new(dice: &mut Dice) -> Self {
-        let (stock, change) = (dice.random.u64(..25), dice.settings(START_MS));
+        let (stock, change) = ([0, 3, 8, 25][dice.random.usize(..4)], dice.settings(START_MS));
         let mut naive = Naive::new(stock, START_MS);
         let refusal = naive.alter(&change).err();
         assert_eq!(Sale::check_create(&change, START_MS).err(), refusal);
@@ -254,7 +255,7 @@ impl World {
             site.finish(self.are_streams_reachable, &mut self.seen);
         }
         // The naive sale has no writes that help with overdue work.
-        site.shop.sale.pace.is_behind = false;
+        site.shop.sale.extras.iter_mut().for_each(|extras| extras.pace.is_behind = false);
     }
 
     pub fn take(&mut self, step: &Step) {

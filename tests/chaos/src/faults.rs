@@ -68,7 +68,7 @@ impl Fault {
 }
 
 pub fn inject(fault: Fault, topology: &mut Topology, traffic: &Traffic, rng: &mut Rng) {
-    let key = &SHOPS[rng.usize(..SHOPS.len())].lock();
+    let key = &SHOPS[rng.usize(..SHOPS.len())].stream();
     match (fault, topology) {
         (Crash, Topology::Single(server)) => crash(server, traffic, rng),
         (RewriteAsSnapshot | RewriteAsCommands, Topology::Single(server)) => {
@@ -141,10 +141,16 @@ fn begin_slow_rewrite(server: &Server) {
         names.filter(|name| name.to_string_lossy().starts_with("temp-rewriteaof")).collect::<Vec<_>>()
     };
     let earlier = temporary_files();
-    command(server, "CONFIG SET rdb-key-save-delay 100000");
+    slow_down_saving(server, 800);
     command(server, "BGREWRITEAOF");
     // Until the child has got this far, it may still hold the port that the restart needs.
     wait_until("the rewrite is under way", || temporary_files().iter().any(|name| !earlier.contains(name)));
+}
+
+/// Makes a snapshot take about that long, however many raffles there have been.
+fn slow_down_saving(server: &Server, ms: i64) {
+    let keys = server.client().call("DBSIZE").int();
+    command(server, &format!("CONFIG SET rdb-key-save-delay {}", ms * 1000 / keys));
 }
 
 fn hand_over(servers: &mut [Server; 2]) {
@@ -161,9 +167,9 @@ fn reshard(cluster: &Cluster, key: &str, traffic: &Traffic, rng: &mut Rng) {
     let mut keys = cluster.keys_in_slot(moving.from, moving.slot);
     keys.sort();
     rng.shuffle(&mut keys);
-    for key in keys {
-        traffic.pause(rng.u64(50..350));
-        cluster.move_key(moving, &key);
+    for key in &keys {
+        traffic.pause(rng.u64(200..1400) / keys.len() as u64);
+        cluster.move_key(moving, key);
     }
     traffic.wait_for_mishaps("ASK", 10);
     assert_eq!(cluster.keys_in_slot(moving.from, moving.slot), [""; 0], "keys were made on the old owner");
@@ -174,7 +180,7 @@ fn reshard(cluster: &Cluster, key: &str, traffic: &Traffic, rng: &mut Rng) {
 fn migrate_atomically(cluster: &Cluster, key: &str, rng: &mut Rng) {
     let source = cluster.node(cluster.owner(key));
     // A slow snapshot leaves many writes to follow it.
-    command(source, &format!("CONFIG SET rdb-key-save-delay {}", rng.u32(..150_000)));
+    slow_down_saving(source, rng.i64(0..600));
     cluster.migrate_atomically(key, another_primary(cluster, key, rng));
     command(source, "CONFIG SET rdb-key-save-delay 0");
     cluster.wait_until_settled();

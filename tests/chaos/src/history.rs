@@ -3,17 +3,25 @@
 /// Microseconds since the run began, on the one monotonic clock that all clients share.
 pub type Micros = i64;
 
+/// How far the server's clock, which counts whole milliseconds, may seem to be from the clients'.
+pub const CLOCK_MARGIN: Micros = 10_000;
+
 #[derive(Default)]
 pub struct History {
     pub orders: Vec<Order>,
-    pub restocks: Vec<Restock>,
+    /// In the order that they were made, for each sale.
+    pub supplies: Vec<Supply>,
+    pub raffles: Vec<Raffle>,
     pub tenures: Vec<Tenure>,
+    /// Whether a refusal that reports an order's state is durable too. `WAIT` does not make it so.
+    pub refusals_last: bool,
 }
 
 impl History {
     pub fn absorb(&mut self, other: Self) {
         self.orders.extend(other.orders);
-        self.restocks.extend(other.restocks);
+        self.supplies.extend(other.supplies);
+        self.raffles.extend(other.raffles);
         self.tenures.extend(other.tenures);
     }
 }
@@ -24,7 +32,8 @@ pub enum Verb {
     Extend,
     Confirm,
     Cancel,
-    Refund,
+    Refund { norestock: bool },
+    Amend { id: usize, delta: i64, norestock: bool },
 }
 
 /// One request with its final answer, however often it had to be sent.
@@ -32,61 +41,81 @@ pub enum Verb {
 pub struct Call {
     pub verb: Verb,
     pub status: String,
-    /// Whether the answer said that this very call took units.
-    pub took: bool,
+    /// Whether the answer said that this very purchase or amendment moved units.
+    pub moved: bool,
     pub asked: Micros,
     pub answered: Micros,
 }
 
-/// An order in one sale. A cart is one of these for each line.
-#[derive(Clone, Debug)]
+impl Call {
+    pub fn succeeded(&self) -> bool {
+        self.status == "OK" || (self.verb == Verb::Buy && self.status == "QUEUED")
+    }
+}
+
+/// Only the client that made an order ever names it.
+#[derive(Clone, Debug, Default)]
 pub struct Order {
-    pub sale: String,
+    /// Several for a cart, whose lines have one quantity and are always changed together.
+    pub sales: Vec<String>,
     pub id: String,
     pub buyer: String,
     pub quantity: i64,
     /// 0 sells at once.
     pub hold_ms: i64,
-    /// Starts with the purchase. A later `Buy` is a deliberate resend of an acknowledged one.
+    pub may_queue: bool,
+    pub data: Option<String>,
+    /// Starts with the purchase. A later `Buy`, or an `Amend` with a used id, is a deliberate resend.
     pub calls: Vec<Call>,
 }
 
 impl Order {
-    pub fn acknowledged(&self, verb: Verb) -> Option<&Call> {
-        self.calls.iter().find(|call| call.verb == verb && call.status == "OK")
+    pub fn is_acknowledged(&self) -> bool {
+        self.calls[0].succeeded()
     }
+}
 
-    pub fn asked(&self, verb: Verb) -> Option<Micros> {
-        self.calls.iter().find(|call| call.verb == verb).map(|call| call.asked)
-    }
-
-    /// When the buyer learnt that the units were theirs.
-    pub fn sold_at(&self) -> Option<Micros> {
-        let verb = if self.hold_ms == 0 { Verb::Buy } else { Verb::Confirm };
-        self.acknowledged(verb).map(|call| call.answered)
-    }
+/// A change of all that a sale has had to sell.
+#[derive(Clone, Debug)]
+pub struct Supply {
+    pub sale: String,
+    pub change: Change,
+    /// The sale's total from then on.
+    pub total: i64,
+    pub asked: Micros,
+    pub answered: Micros,
+    /// Whether a resend after the acknowledgement was taken for a new change.
+    pub taken_again: bool,
 }
 
 #[derive(Clone, Debug)]
-pub struct Restock {
-    pub sale: String,
-    pub id: String,
-    pub units: i64,
-    pub asked: Micros,
-    /// Whether a resend after the acknowledgement said that it added the units.
-    pub added_again: bool,
+pub enum Change {
+    Restock { id: String, units: i64 },
+    Count { version: usize },
 }
 
-/// A time in which a client had every right to act as a lock's holder.
+/// A sale with a draw, as it described itself before anyone had entered.
+#[derive(Clone, Debug)]
+pub struct Raffle {
+    pub sale: String,
+    pub commitment: Option<String>,
+    pub seed: Option<String>,
+}
+
+/// A time in which a client had every right to act as the holder of some locks. It is empty for a refusal.
 #[derive(Clone, Debug)]
 pub struct Tenure {
-    pub lock: String,
+    pub locks: Vec<String>,
     pub token: String,
+    /// The `max` of `SHARED`.
+    pub shared: Option<usize>,
     pub fence: i64,
     /// When the grant was acknowledged.
     pub from: Micros,
-    /// When the holder first sent `UNLOCK`, or the earliest end of its lease if that came first.
+    /// When the holder let go, or the earliest end of its lease if that came first.
     pub until: Micros,
-    /// When the server said that the token did not hold the lock.
+    /// When the server said that the token did not hold the locks.
     pub denied: Option<Micros>,
+    /// How many of the locks one request released, if no lease can have ended by then.
+    pub released: Option<usize>,
 }

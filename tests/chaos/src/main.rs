@@ -6,6 +6,7 @@
 mod audit;
 mod books;
 mod clients;
+mod coverage;
 mod faults;
 mod history;
 mod run;
@@ -24,7 +25,7 @@ use harness::Server;
 
 use crate::audit::Finding;
 use crate::faults::Fault;
-use crate::topology::{Layout, Topology};
+use crate::topology::{Layout, Mode, Topology};
 
 #[derive(Parser)]
 #[command(about = "Audits a sale through faults. REDIS_SERVER picks the server's binary.")]
@@ -37,51 +38,66 @@ struct Options {
     /// Run this topology alone.
     #[arg(long)]
     only: Option<Layout>,
+    /// Who waits for the replica [default: each in turn, and the other way round with the next seed]
+    #[arg(long)]
+    mode: Option<Mode>,
     /// Damage the data behind the clients' backs, and succeed only if the auditor notices.
-    #[arg(long, conflicts_with_all = ["faults", "only"])]
+    #[arg(long, conflicts_with_all = ["faults", "only", "mode"])]
     sabotage: bool,
 }
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let (product, (major, minor)) = Server::start().version();
-    println!("{product} {major}.{minor}, seed {}", options.seed);
+    println!("{}, seed {}", describe_server(), options.seed);
     let rng = Rng::with_seed(options.seed);
     let passed = if options.sabotage { sabotage::is_noticed(rng) } else { survives_faults(&options, rng) };
     if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
+fn describe_server() -> String {
+    let server = Server::start();
+    let (product, (major, minor)) = server.version();
+    format!("{product} {major}.{minor}, io-threads {}", server.client().call("CONFIG GET io-threads")[1])
+}
+
 fn survives_faults(options: &Options, mut rng: Rng) -> bool {
     let mut totals = BTreeMap::<String, usize>::new();
     let mut findings = 0;
-    for layout in Layout::ALL {
+    for (turn, layout) in (options.seed % 2..).zip(Layout::ALL) {
         // Forked before the filter, so that `--only` repeats its part of a whole run.
         let mut rng = rng.fork();
         if options.only.is_some_and(|only| only != layout) {
             continue;
         }
-        let mut topology = Topology::start(layout);
+        let in_turn = if turn % 2 == 0 { Mode::Held } else { Mode::Wait };
+        let mode = (layout != Layout::Single).then(|| options.mode.unwrap_or(in_turn));
+        let title = mode.map_or_else(|| format!("{layout:?}"), |mode| format!("{layout:?} ({mode:?})"));
+        let mut topology = Topology::start(layout, mode);
         let plan = plan(&topology, options.faults.div_ceil(Layout::ALL.len()), &mut rng);
-        let outcome = run::run(&mut topology, rng.fork(), |topology, traffic| {
+        let outcome = run::run(&mut topology, mode, rng.fork(), |topology, traffic| {
             for (index, &fault) in plan.iter().enumerate() {
-                println!("{layout:?} {}/{}: {}", index + 1, plan.len(), fault.name());
+                println!("{title} {}/{}: {}", index + 1, plan.len(), fault.name());
                 faults::inject(fault, topology, traffic, &mut rng);
                 traffic.wait_for_every_client();
             }
         });
         print_findings(&outcome.findings);
         findings += outcome.findings.len();
-        let faults = plan.iter().flat_map(|fault| [format!("fault: {}", fault.name()), "faults".to_owned()]);
-        for (what, count) in faults.map(|what| (what, 1)).chain(outcome.counts) {
-            *totals.entry(what).or_default() += count;
+        let mut add = |what: String, count| *totals.entry(what).or_default() += count;
+        plan.iter().for_each(|fault| add(format!("fault: {}", fault.name()), 1));
+        add("faults".into(), plan.len());
+        if mode == Some(Mode::Held) {
+            add("faults with held replies".into(), plan.len());
         }
+        outcome.audited.into_iter().for_each(|(what, count)| add(format!("audited: {what}"), count));
+        outcome.mishaps.into_iter().for_each(|(what, count)| add(format!("sent again after: {what}"), count));
     }
     println!();
-    for (what, count) in totals {
-        println!("{count:>8}  {what}");
+    for (what, &count) in &totals {
+        println!("{count:>8}  {what}{}", if count == 0 { ": NOT COVERED" } else { "" });
     }
     println!("{findings:>8}  findings");
-    findings == 0
+    findings == 0 && totals.values().all(|&count| count > 0)
 }
 
 /// Shuffled rounds of every fault that the topology can suffer.

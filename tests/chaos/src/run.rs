@@ -10,31 +10,38 @@ use harness::wait_until;
 use crate::audit::{Finding, audit};
 use crate::books::Books;
 use crate::clients::{Actor, ROLES_IN_A_SHOP, Role, buy_what_is_left};
-use crate::history::{History, Verb};
+use crate::coverage;
+use crate::history::History;
 use crate::session::Session;
-use crate::shop::{BUYER_LIMIT, OPENING_STOCK, SHOPS, Shop};
-use crate::topology::Topology;
+use crate::shop::{BUYER_LIMIT, LATE_MS, MAX_QUEUE, OPENING_STOCK, SHOPS, Shop};
+use crate::topology::{Mode, Topology};
 use crate::traffic::Traffic;
 
 pub struct Outcome {
     pub findings: Vec<Finding>,
-    /// How much the audit had to look at.
-    pub counts: BTreeMap<String, usize>,
+    pub audited: Vec<(&'static str, usize)>,
+    pub mishaps: BTreeMap<String, usize>,
 }
 
-pub fn run(topology: &mut Topology, mut rng: Rng, trouble: impl FnOnce(&mut Topology, &Traffic)) -> Outcome {
+pub fn run(
+    topology: &mut Topology,
+    mode: Option<Mode>,
+    mut rng: Rng,
+    trouble: impl FnOnce(&mut Topology, &Traffic),
+) -> Outcome {
     SHOPS.into_iter().for_each(|shop| open(topology, shop));
     topology.assert_replicas_match();
 
     let staff: Vec<(Shop, Role)> =
         SHOPS.iter().flat_map(|&shop| ROLES_IN_A_SHOP.map(|role| (shop, role))).collect();
     let (traffic, directory) = (Traffic::new(staff.len()), topology.directory());
+    let sends_wait = mode == Some(Mode::Wait);
     let mut actors: Vec<_> = (staff.iter().enumerate())
         .map(|(number, &(shop, _))| {
             Actor::new(
                 shop,
                 number,
-                Session::new(&traffic, number, directory.clone(), rng.fork()),
+                Session::new(&traffic, number, directory.clone(), sends_wait, rng.fork()),
                 rng.fork(),
             )
         })
@@ -54,33 +61,46 @@ pub fn run(topology: &mut Topology, mut rng: Rng, trouble: impl FnOnce(&mut Topo
 
     let mut books = Vec::new();
     for (shop, actors) in SHOPS.into_iter().zip(actors.chunks_mut(ROLES_IN_A_SHOP.len())) {
-        books.extend(close(topology, shop, &mut actors[0]));
+        books.extend(close(topology, shop, actors, &traffic));
     }
     assert_servers_are_sound(topology);
-    let mut history = History::default();
+    let mut history = History { refusals_last: !sends_wait, ..History::default() };
     actors.into_iter().for_each(|actor| history.absorb(actor.history));
-    Outcome { findings: audit(&history, &books), counts: count(&history, &books, &traffic) }
+    Outcome {
+        findings: audit(&history, &books),
+        audited: coverage::count(&history, &books),
+        mishaps: traffic.mishaps(),
+    }
 }
 
 fn open(topology: &Topology, shop: Shop) {
+    let settings =
+        format!("LIMIT {BUYER_LIMIT} LATE {LATE_MS} MAXQUEUE {MAX_QUEUE} STREAM {}", shop.stream());
+    let mut client = topology.primary_for(&shop.stream()).client();
     for sale in shop.sales() {
-        let create =
-            format!("SECKILL.CREATE {sale} {OPENING_STOCK} LIMIT {BUYER_LIMIT} STREAM {}", shop.stream());
-        assert_eq!(topology.primary_for(&sale).client().call(create), "1");
+        wait_until("the sale is open", || {
+            let reply = client.call(format!("SECKILL.CREATE {sale} {OPENING_STOCK} {settings}"));
+            assert!(!reply.is_error() || reply.error().starts_with("UNREPLICATED"), "{sale}: {reply}");
+            !reply.is_error()
+        });
     }
 }
 
-fn close(topology: &Topology, shop: Shop, last_buyer: &mut Actor) -> [Books; 2] {
+fn close(topology: &Topology, shop: Shop, staff: &mut [Actor], traffic: &Traffic) -> Vec<Books> {
+    let raffles = staff.iter().flat_map(|actor| &actor.history.raffles).map(|raffle| raffle.sale.clone());
+    let sales: Vec<_> = shop.sales().into_iter().chain(raffles).collect();
     let mut client = topology.primary_for(&shop.stream()).client();
     // Only reads are sent here, so this also shows that the timers have survived.
-    wait_until("the last hold has expired and the last event is out", || {
-        shop.sales().iter().all(|sale| {
+    for sale in &sales {
+        wait_until(&format!("{sale} has no hold, no backlog, and no queue past its end"), || {
             let info = client.call(format!("SECKILL.INFO {sale}"));
-            info.field("held").int() == 0 && info.field("backlog").int() == 0
-        })
-    });
-    buy_what_is_left(last_buyer);
-    shop.sales().map(|sale| Books::read(&mut client, &sale, &shop.stream()))
+            let is_none = |field| info.field(field).int() == 0;
+            info.is_nil()
+                || is_none("held") && is_none("backlog") && (info.field("end").is_nil() || is_none("queue"))
+        });
+    }
+    buy_what_is_left(&mut staff[0]);
+    Books::read_all(&mut client, &sales, &shop.stream(), traffic)
 }
 
 fn assert_servers_are_sound(topology: &Topology) {
@@ -93,25 +113,4 @@ fn assert_servers_are_sound(topology: &Topology) {
             .find(|line| ["panic", "BUG REPORT", "CRITICAL"].iter().any(|word| line.contains(word)));
         assert_eq!(alarm, None, "in the log of port {}", server.port());
     }
-}
-
-fn count(history: &History, books: &[Books], traffic: &Traffic) -> BTreeMap<String, usize> {
-    let orders = history.orders.iter();
-    let acknowledged = orders.clone().filter(|order| order.acknowledged(Verb::Buy).is_some());
-    let resends =
-        acknowledged.clone().flat_map(|order| &order.calls[1..]).filter(|call| call.verb == Verb::Buy);
-    let audited = [
-        ("acknowledged orders", acknowledged.count()),
-        ("resends of acknowledged orders", resends.count()),
-        ("sold-out refusals", orders.filter(|order| order.calls[0].status == "SOLDOUT").count()),
-        ("lock tenures", history.tenures.iter().filter(|tenure| tenure.from < tenure.until).count()),
-        ("stream events", books.iter().map(|books| books.events.len()).sum()),
-    ];
-    let audited = audited.map(|(what, count)| (format!("audited: {what}"), count));
-    traffic
-        .mishaps()
-        .into_iter()
-        .map(|(what, count)| (format!("sent again after: {what}"), count))
-        .chain(audited)
-        .collect()
 }

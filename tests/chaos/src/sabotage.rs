@@ -1,7 +1,5 @@
 //! Runs that go wrong on purpose, to show that the clients' records and the auditor notice.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use fastrand::Rng;
 use harness::{Client, wait_until};
 
@@ -9,25 +7,28 @@ use crate::audit::Check::{self, *};
 use crate::faults::cut_replication;
 use crate::run::{Outcome, run};
 use crate::shop::SHOPS;
-use crate::topology::{Layout, Topology};
+use crate::topology::{Layout, Mode, Topology};
 use crate::traffic::Traffic;
 
 pub fn is_noticed(mut rng: Rng) -> bool {
     println!("Extra stock, a sale rolled back and locks deleted:");
-    let damaged = run(&mut Topology::start(Layout::Single), rng.fork(), |topology, traffic| {
+    let damaged = run(&mut Topology::start(Layout::Single, None), None, rng.fork(), |topology, traffic| {
         let mut client = topology.servers()[0].client();
-        let [first, second] = SHOPS[0].sales();
+        let [first, second] = SHOPS[0].cart();
         assert_eq!(client.call(format!("SECKILL.RESTOCK {first} 10 from-nowhere"))[0], "OK");
         roll_back(&mut client, &second);
         break_locks(&mut client, traffic);
     });
-    let sees_damage =
-        trips(&damaged, &[Oversold, Unbalanced, LostOrder, TakenTwice, StreamDiffers, TwoHolders, LostLock]);
+    let sees_damage = trips(
+        &damaged,
+        &[Oversold, Unbalanced, LostOrder, TakenTwice, StreamDiffers, TwoHolders, TooManyHolders, LostLock],
+    );
 
-    println!("A failover with clients that skip WAIT:");
-    let careless = run(&mut Topology::start(Layout::Sentinel), rng.fork(), |topology, traffic| {
-        traffic.skipping_wait.store(true, Relaxed);
+    println!("A failover whose clients count on held replies, with seckill.wait-replicas turned off:");
+    let held = Some(Mode::Held);
+    let careless = run(&mut Topology::start(Layout::Sentinel, held), held, rng.fork(), |topology, _| {
         let Topology::Sentinel(group) = topology else { unreachable!("it was started with Sentinel") };
+        assert_eq!(group.primary().client().call("CONFIG SET seckill.wait-replicas 0"), "OK");
         cut_replication(group.primary());
         sell(&mut group.primary().client(), &SHOPS[0].sales()[0]);
         group.crash_and_fail_over();
@@ -57,15 +58,15 @@ fn roll_back(client: &mut Client, sale: &str) {
     assert_eq!(client.call_args(&[b"RESTORE", sale.as_bytes(), b"0", snapshot.bytes(), b"REPLACE"]), "OK");
 }
 
-/// What eviction would do. Only when a waiter is there to take over does it surely make two holders.
+/// What eviction would do. Only when a waiter is there to take over does it surely make one holder too many.
 fn break_locks(client: &mut Client, traffic: &Traffic) {
-    let lock = SHOPS[0].lock();
-    for _ in 0..20 {
+    let [lock, _] = SHOPS[0].locks();
+    for lock in [lock, SHOPS[0].semaphore()].iter().cycle().take(24) {
         wait_until("someone waits for the lock", || {
             let info = client.call(format!("SECKILL.INFO {lock}"));
             !info.is_nil() && info.field("waiters").int() > 0
         });
         client.call(format!("DEL {lock}"));
-        traffic.pause(50);
+        traffic.pause(30);
     }
 }

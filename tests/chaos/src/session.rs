@@ -1,8 +1,8 @@
 //! A careful client library: it finds the primary, follows redirections, and resends a request until it is
 //! refused or durably acknowledged.
 //!
-//! On a single server with `appendfsync always`, a success is durable when its reply arrives. Where the primary
-//! has its one replica, it is durable when `WAIT 1` on the same connection has then answered 1.
+//! A success is durable when its reply arrives, unless the clients must send `WAIT`. Then it is durable when
+//! `WAIT 1` on the same connection has answered 1.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -17,9 +17,21 @@ use crate::traffic::Traffic;
 pub const DROPPED_REPLY: &str = "dropped reply";
 
 /// Errors that say "not here" or "not now". Any other is a bug.
-const PASSING_ERRORS: [&str; 8] =
-    ["MOVED", "ASK", "TRYAGAIN", "CLUSTERDOWN", "LOADING", "READONLY", "UNBLOCKED", "OOM"];
+const PASSING_ERRORS: [&str; 10] = [
+    "MOVED",
+    "ASK",
+    "TRYAGAIN",
+    "CLUSTERDOWN",
+    "LOADING",
+    "READONLY",
+    "UNBLOCKED",
+    "OOM",
+    "UNREPLICATED",
+    "NOREPLICAS",
+];
 const RETRY_MS: u64 = 25;
+/// How long anyone waits for a replica before the request is sent again.
+pub const REPLICA_WAIT_MS: u64 = 250;
 
 /// How a client finds its primary.
 #[derive(Clone)]
@@ -44,6 +56,7 @@ pub struct Session<'a> {
     pub traffic: &'a Traffic,
     client: usize,
     directory: Directory,
+    sends_wait: bool,
     rng: Rng,
     primary: Option<u16>,
     /// Where `ASK` sent the next attempt.
@@ -52,11 +65,33 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(traffic: &'a Traffic, client: usize, directory: Directory, rng: Rng) -> Self {
-        Self { traffic, client, directory, rng, primary: None, detour: None, connections: HashMap::new() }
+    pub fn new(
+        traffic: &'a Traffic,
+        client: usize,
+        directory: Directory,
+        sends_wait: bool,
+        rng: Rng,
+    ) -> Self {
+        Self {
+            traffic,
+            client,
+            directory,
+            sends_wait,
+            rng,
+            primary: None,
+            detour: None,
+            connections: HashMap::new(),
+        }
     }
 
     pub fn request(&mut self, line: &str) -> Answer {
+        let answer = self.request_that_may_fail(line);
+        assert!(!answer.reply.is_error(), "{line} answered {}", answer.reply);
+        answer
+    }
+
+    /// An error that will not pass is an answer too.
+    pub fn request_that_may_fail(&mut self, line: &str) -> Answer {
         let asked = self.traffic.now();
         loop {
             let last_sent = self.traffic.now();
@@ -88,28 +123,30 @@ impl<'a> Session<'a> {
         if self.traffic.dropping_replies.load(Relaxed) && self.rng.bool() {
             return Err(DROPPED_REPLY);
         }
-        if let Reply::Error(error) = &reply {
-            return Err(self.heed(line, error));
+        if let Reply::Error(error) = &reply
+            && let Some(code) = self.heed(error)
+        {
+            return Err(code);
         }
-        let has_replica = !matches!(self.directory, Directory::Single(_));
-        let waits = has_replica && !self.traffic.skipping_wait.load(Relaxed);
-        if waits && is_success(&reply) && self.call(port, "WAIT 1 250")? != Reply::Int(1) {
+        if self.sends_wait
+            && is_success(&reply)
+            && self.call(port, &format!("WAIT 1 {REPLICA_WAIT_MS}"))? != Reply::Int(1)
+        {
             return Err("WAIT not met");
         }
         Ok(reply)
     }
 
-    /// Notes where a redirection points, and gives the error's code.
-    fn heed(&mut self, line: &str, error: &str) -> &'static str {
-        let code = PASSING_ERRORS.into_iter().find(|&code| error.split(' ').next() == Some(code));
-        let code = code.unwrap_or_else(|| panic!("{line} answered {error}"));
+    /// Notes where a redirection points, and gives the code of an error that will pass.
+    fn heed(&mut self, error: &str) -> Option<&'static str> {
+        let code = PASSING_ERRORS.into_iter().find(|&code| error.split(' ').next() == Some(code))?;
         let port = error.rsplit(':').next().and_then(|port| port.parse().ok());
         match code {
             "MOVED" => self.primary = port,
             "ASK" => self.detour = port,
             _ => {}
         }
-        code
+        Some(code)
     }
 
     fn call(&mut self, port: u16, line: &str) -> Result<Reply, &'static str> {
@@ -138,10 +175,13 @@ impl<'a> Session<'a> {
     }
 }
 
-/// A success is 1, a grant of a lock, or the status `OK`.
+/// A success is a count above 0, a grant of a lock, the status `OK` or `QUEUED`, or a batch that has one.
 fn is_success(reply: &Reply) -> bool {
     match reply {
-        Reply::Array(items) => items[0] == "OK" || items[0].bytes().starts_with(b"token-"),
-        other => *other == Reply::Int(1),
+        Reply::Int(count) => *count > 0,
+        Reply::Text(text) => text == b"OK" || text == b"QUEUED" || text.starts_with(b"token-"),
+        Reply::Array(batch) if matches!(batch[0], Reply::Array(_)) => batch.iter().any(is_success),
+        Reply::Array(items) => is_success(&items[0]),
+        _ => false,
     }
 }

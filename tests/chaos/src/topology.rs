@@ -1,9 +1,9 @@
 //! The four ways to run the servers. Every primary but the single one has exactly one replica, so the replica
-//! that `WAIT 1` heard from is the one that is promoted.
+//! that acknowledged a write is the one that is promoted.
 
 use harness::{Cluster, SentinelGroup, Server};
 
-use crate::session::Directory;
+use crate::session::{Directory, REPLICA_WAIT_MS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Layout {
@@ -17,6 +17,15 @@ impl Layout {
     pub const ALL: [Self; 4] = [Self::Single, Self::Pair, Self::Sentinel, Self::Cluster];
 }
 
+/// Who waits for the replica. The single server has none, and writes its AOF before it replies instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Mode {
+    /// The clients, which send `WAIT 1` after each success
+    Wait,
+    /// The module, which holds its replies under `seckill.wait-replicas 1`
+    Held,
+}
+
 pub enum Topology {
     Single(Server),
     /// The primary comes first.
@@ -26,8 +35,12 @@ pub enum Topology {
 }
 
 impl Topology {
-    pub fn start(layout: Layout) -> Self {
-        let builder = Server::builder().set("appendonly yes").set("maxmemory-policy noeviction");
+    pub fn start(layout: Layout, mode: Option<Mode>) -> Self {
+        let mut builder = Server::builder().set("appendonly yes").set("maxmemory-policy noeviction");
+        if mode == Some(Mode::Held) {
+            builder =
+                builder.set("seckill.wait-replicas 1").set(format!("seckill.wait-timeout {REPLICA_WAIT_MS}"));
+        }
         match layout {
             Layout::Single => Self::Single(builder.set("appendfsync always").start()),
             Layout::Pair => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use harness::wait_until;
 
@@ -12,13 +12,12 @@ use crate::history::Micros;
 
 pub struct Traffic {
     start: Instant,
+    start_in_unix_micros: i64,
     /// For each client, the requests that have had their final answer.
     answered: Vec<AtomicUsize>,
     /// How often each mishap, such as an error code, has happened.
     mishaps: Mutex<BTreeMap<String, usize>>,
     pub dropping_replies: AtomicBool,
-    /// Sabotage: the clients take a reply alone for a durable acknowledgement.
-    pub skipping_wait: AtomicBool,
     pub closing: AtomicBool,
     aborted: AtomicBool,
 }
@@ -27,10 +26,10 @@ impl Traffic {
     pub fn new(clients: usize) -> Self {
         Self {
             start: Instant::now(),
+            start_in_unix_micros: UNIX_EPOCH.elapsed().expect("the clock is set").as_micros() as i64,
             answered: (0..clients).map(|_| AtomicUsize::new(0)).collect(),
             mishaps: Mutex::default(),
             dropping_replies: false.into(),
-            skipping_wait: false.into(),
             closing: false.into(),
             aborted: false.into(),
         }
@@ -38,6 +37,15 @@ impl Traffic {
 
     pub fn now(&self) -> Micros {
         self.start.elapsed().as_micros() as Micros
+    }
+
+    /// The time as the servers tell it, since they run on this machine.
+    pub fn unix_ms(&self) -> i64 {
+        (self.start_in_unix_micros + self.now()) / 1000
+    }
+
+    pub fn time_of(&self, unix_ms: i64) -> Micros {
+        unix_ms * 1000 - self.start_in_unix_micros
     }
 
     pub fn count_answer(&self, client: usize) {

@@ -1,29 +1,55 @@
 //! The auditor: pure functions from the clients' records and the final books to what is wrong with them.
 
+mod carts;
+mod draw;
+mod ledger;
 mod locks;
 mod orders;
+mod queue;
+mod stock;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod told;
 
 use crate::books::Books;
 use crate::history::History;
+use stock::Supplied;
+use told::Told;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
-    /// Buyers were told that they own more units than had been supplied.
+    /// Buyers were told that they own, or the stream shows them taking, more units than had been supplied.
     Oversold,
-    /// One buyer was told that they own more than the limit.
+    /// One buyer had more than the limit.
     OverLimit,
-    /// An acknowledged purchase, payment, cancellation or refund did not last.
+    /// Something acknowledged about an order did not last, or its hold ended early.
     LostOrder,
-    /// An order or a restock took effect again.
+    /// The sale has an order that was refused, or that nobody made.
+    InventedOrder,
+    /// An order, an amendment or a change of stock took effect again.
     TakenTwice,
     /// The sale's totals disagree with its orders, or with the supplier's records.
     Unbalanced,
-    /// The stream does not replay to the sale's orders.
+    /// The stream does not replay to the sale's orders and their places in the queue.
     StreamDiffers,
+    /// The lines of a cart went different ways.
+    SplitCart,
+    /// An expired order was sold after its time for a late payment.
+    SoldTooLate,
+    /// Someone took units that were due to an order ahead in the queue.
+    OutOfTurn,
+    /// Units stayed available although the order whose turn it was could take them.
+    Stranded,
+    QueueTooLong,
+    /// A draw's seed was shown early, or is not the one that its commitment was made to.
+    BrokenCommitment,
+    /// An exclusive holder had company.
     TwoHolders,
+    /// A semaphore had more holders than its `max`.
+    TooManyHolders,
+    /// A token held only some of the locks that it took as one.
+    HalfLocked,
     /// A holder was denied within its lease.
     LostLock,
     FenceDidNotRise,
@@ -46,10 +72,17 @@ impl Findings {
 
 pub fn audit(history: &History, sales: &[Books]) -> Vec<Finding> {
     let mut findings = Findings::default();
+    let told: Vec<_> =
+        history.orders.iter().map(|order| Told::of(order, history.refusals_last, &mut findings)).collect();
     for books in sales {
-        orders::audit(history, books, &mut findings);
-        stream::audit(books, &mut findings);
+        let told: Vec<_> = told.iter().filter(|told| told.order.sales.contains(&books.sale)).collect();
+        let supplied = Supplied::to(&books.sale, history);
+        let ledger = stream::replay(books, &supplied, &mut findings);
+        stock::audit(books, &supplied, &told, &mut findings);
+        orders::audit(books, &ledger, &told, &mut findings);
     }
+    carts::audit(&history.orders, sales, &mut findings);
+    draw::audit(&history.raffles, sales, &mut findings);
     locks::audit(&history.tenures, &mut findings);
     findings.0
 }

@@ -1,99 +1,79 @@
-//! Buys single items and carts, then pays, cancels, asks for a refund or walks away. Also resends old orders.
+//! Buys single items, batches and carts, or queues for tickets. Then pays, edits, cancels, asks for a refund or
+//! walks away. It also comes back to recent orders, which is where late payments and resends come from.
 
-use super::{Actor, record};
+use super::Actor;
 use crate::history::{Order, Verb};
 
-/// One hold that mostly runs out during a fault, and one that outlasts a failover.
-const HOLDS_MS: [i64; 2] = [200, 4000];
-
-/// What follows a hold. Repeats are weights.
-const AFTER_A_HOLD: [&[Verb]; 8] = [
-    &[Verb::Confirm],
-    &[Verb::Confirm],
-    &[Verb::Extend, Verb::Confirm],
-    &[Verb::Confirm, Verb::Cancel],
-    &[Verb::Confirm, Verb::Refund],
-    &[Verb::Cancel],
-    &[Verb::Cancel, Verb::Confirm],
-    &[],
-];
-const AFTER_A_SALE: [&[Verb]; 3] = [&[], &[], &[Verb::Refund]];
+/// None, one that mostly runs out during a fault, and one that outlasts a failover.
+const HOLDS_MS: [i64; 5] = [0, 100, 200, 4000, 4000];
+/// Short, since at closing time the whole queue runs through them one after another.
+const TICKET_HOLDS_MS: [i64; 3] = [0, 100, 400];
 
 pub fn work(actor: &mut Actor) {
     while !actor.is_closing_time() {
         actor.think();
-        let taken = actor.history.orders.len();
-        if taken > 0 && actor.rng.u8(..5) == 0 {
-            let recent = actor.rng.usize(taken.saturating_sub(20)..taken);
-            resend(actor, recent);
-        } else {
-            go_shopping(actor);
-        }
+        if actor.one_in(3) { actor.revisit(30) } else { go_shopping(actor) }
     }
-    for index in 0..actor.history.orders.len() {
-        resend(actor, index);
-    }
+    actor.resend_everything();
 }
 
 /// Ends the sale with nothing left, so that a single unit that came back wrongly is an oversold one.
 pub fn buy_what_is_left(actor: &mut Actor) {
-    for sale in actor.shop.sales() {
+    for sale in actor.shop.sales().chunks(1) {
         let mut more = true;
         while more {
-            let mut order = actor.new_order(sale.clone(), 1, 0);
-            more = actor.buy(&mut order, "");
-            actor.history.orders.push(order);
+            let order = actor.new_order(sale);
+            more = actor.buy(order, "").succeeded();
         }
     }
 }
 
 fn go_shopping(actor: &mut Actor) {
-    let hold_ms = if actor.rng.u8(..4) == 0 { 0 } else { HOLDS_MS[actor.rng.usize(..2)] };
-    let (sale, quantity) = (actor.any_sale(), actor.rng.i64(1..=3));
-    let mut order = actor.new_order(sale, quantity, hold_ms);
-    // All clients draw on the same few buyers at a time, who therefore meet their limit.
-    order.buyer = format!("buyer-{}-{}", actor.session.traffic.now() / 500_000, actor.rng.u8(..3));
-    let lines = if actor.rng.u8(..5) == 0 {
-        buy_cart(actor, &order)
-    } else {
-        actor.buy(&mut order, "");
-        vec![order]
-    };
-    let sequels = if hold_ms == 0 { &AFTER_A_SALE[..] } else { &AFTER_A_HOLD[..] };
-    let sequel = sequels[actor.rng.usize(..sequels.len())];
-    for mut line in lines {
-        if line.acknowledged(Verb::Buy).is_some() {
-            sequel.iter().for_each(|&verb| settle(actor, &mut line, verb));
-        }
-        actor.history.orders.push(line);
+    let order = choose_order(actor);
+    if order.sales.len() == 1 && actor.one_in(5) {
+        let count = actor.rng.usize(1..=4);
+        return actor.buy_batch(&order, count, regular);
+    }
+    let (index, is_hold) = (actor.history.orders.len(), order.hold_ms > 0);
+    if actor.buy(order, "").status != "OK" {
+        return;
+    }
+    let (amend, refund) = (actor.amendment(index), actor.refund(index));
+    let after_a_hold: [&[Verb]; 10] = [
+        &[Verb::Confirm],
+        &[Verb::Extend, Verb::Confirm],
+        &[amend, Verb::Confirm],
+        &[Verb::Confirm, amend],
+        &[Verb::Confirm, Verb::Cancel],
+        &[Verb::Confirm, refund],
+        &[Verb::Cancel, Verb::Confirm],
+        &[amend],
+        &[],
+        &[],
+    ];
+    let after_a_sale: [&[Verb]; 4] = [&[], &[], &[refund], &[amend, refund]];
+    for &verb in actor.pick(if is_hold { &after_a_hold } else { &after_a_sale }) {
+        actor.think();
+        actor.follow_up(index, verb);
     }
 }
 
-fn buy_cart(actor: &mut Actor, order: &Order) -> Vec<Order> {
-    let Order { id, buyer, quantity, hold_ms, .. } = order;
-    let sales = actor.shop.sales();
-    let answer = actor.session.request(&format!(
-        "SECKILL.MDECR 2 {} {quantity} {quantity} BUYER {buyer} ORDER {id} HOLD {hold_ms}",
-        sales.join(" ")
-    ));
-    let mut lines = sales.map(|sale| Order { sale, ..order.clone() });
-    for line in &mut lines {
-        record(line, Verb::Buy, &answer);
+fn choose_order(actor: &mut Actor) -> Order {
+    let (cart, tickets) = (actor.shop.cart(), [actor.shop.tickets()]);
+    let sales = actor.pick(&[&cart[..1], &cart[1..], &cart, &tickets]);
+    let (order, is_ticket) = (actor.new_order(sales), sales == tickets);
+    Order {
+        buyer: regular(actor),
+        quantity: actor.pick(&[1, 1, 2, 2, 3]),
+        hold_ms: actor.pick(if is_ticket { &TICKET_HOLDS_MS } else { &HOLDS_MS }),
+        // The others try to get past the queue.
+        may_queue: is_ticket && !actor.one_in(4),
+        data: actor.one_in(2).then(|| format!("data-of-{}", order.id)),
+        ..order
     }
-    lines.into()
 }
 
-fn settle(actor: &mut Actor, order: &mut Order, verb: Verb) {
-    actor.think();
-    let extension = if verb == Verb::Extend { "500" } else { "" };
-    let answer = actor.session.request(&format!("SECKILL.{verb:?} {} {} {extension}", order.sale, order.id));
-    record(order, verb, &answer);
-}
-
-fn resend(actor: &mut Actor, index: usize) {
-    let mut order = actor.history.orders[index].clone();
-    if order.acknowledged(Verb::Buy).is_some() {
-        actor.buy(&mut order, "");
-        actor.history.orders[index] = order;
-    }
+/// All clients draw on the same few buyers at a time, who therefore meet their limit.
+fn regular(actor: &mut Actor) -> String {
+    format!("buyer-{}-{}", actor.session.traffic.now() / 500_000, actor.rng.u8(..3))
 }

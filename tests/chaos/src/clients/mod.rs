@@ -2,22 +2,35 @@
 
 mod buyer;
 mod locker;
+mod ordering;
+mod raffler;
 mod supplier;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 
-use crate::history::{Call, History, Order, Verb};
-use crate::session::{Answer, Session};
+use crate::history::History;
+use crate::session::Session;
 use crate::shop::Shop;
 
 pub use buyer::buy_what_is_left;
 
 pub type Role = fn(&mut Actor);
 
-pub const ROLES_IN_A_SHOP: [Role; 7] =
-    [buyer::work, buyer::work, buyer::work, locker::work, locker::work, locker::work, supplier::work];
+pub const ROLES_IN_A_SHOP: [Role; 11] = [
+    buyer::work,
+    buyer::work,
+    buyer::work,
+    raffler::work,
+    supplier::work,
+    locker::use_locks,
+    locker::use_locks,
+    locker::use_locks,
+    locker::use_semaphore,
+    locker::use_semaphore,
+    locker::use_semaphore,
+];
 
 pub struct Actor<'a> {
     shop: Shop,
@@ -47,30 +60,20 @@ impl<'a> Actor<'a> {
         format!("{prefix}-{}-{}", self.number, self.names_used)
     }
 
-    fn any_sale(&mut self) -> String {
-        self.shop.sales()[self.rng.usize(..2)].clone()
+    /// Repeats among the choices are weights.
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())].clone()
     }
 
-    /// An order that is yet to be sent, by a buyer who has no other.
-    fn new_order(&mut self, sale: String, quantity: i64, hold_ms: i64) -> Order {
-        let id = self.unique("order");
-        Order { sale, buyer: format!("buyer-of-{id}"), id, quantity, hold_ms, calls: Vec::new() }
-    }
-
-    /// Sends the purchase, with `options` added to it, and tells whether it succeeded.
-    fn buy(&mut self, order: &mut Order, options: &str) -> bool {
-        let Order { sale, id, buyer, quantity, hold_ms, .. } = &*order;
-        let line =
-            format!("SECKILL.DECR {sale} {quantity} BUYER {buyer} ORDER {id} HOLD {hold_ms} {options}");
-        record(order, Verb::Buy, &self.session.request(&line))
+    fn one_in(&mut self, times: u8) -> bool {
+        self.rng.u8(..times) == 0
     }
 }
 
-/// Writes the answer down, and tells whether it was a success.
-fn record(order: &mut Order, verb: Verb, answer: &Answer) -> bool {
-    let status = answer.reply[0].text();
-    let took = verb == Verb::Buy && answer.reply[2].int() > 0;
-    let succeeded = status == "OK";
-    order.calls.push(Call { verb, status, took, asked: answer.asked, answered: answer.answered });
-    succeeded
+/// A command's name and keys: its plain form for one key, and its `M` form for several.
+fn command_on(keys: &[String], name: &str) -> String {
+    match keys {
+        [key] => format!("SECKILL.{name} {key}"),
+        _ => format!("SECKILL.M{name} {} {}", keys.len(), keys.join(" ")),
+    }
 }

@@ -1,26 +1,52 @@
-//! Adds stock a little more slowly than it sells, so that the sales are always about to sell out.
+//! Adds stock a little more slowly than it sells, so that the sales are always about to sell out. It sends
+//! deliveries and warehouse counts, and some counts are lower than what has been taken.
 
 use super::Actor;
-use crate::history::Restock;
+use crate::history::{Change, Supply};
 use crate::session::Answer;
+use crate::shop::OPENING_STOCK;
 
 pub fn work(actor: &mut Actor) {
+    let sales = actor.shop.sales();
+    let mut totals = sales.each_ref().map(|_| OPENING_STOCK);
+    let mut supplies = Vec::new();
     while !actor.is_closing_time() {
-        actor.session.traffic.pause(actor.rng.u64(30..90));
-        let (sale, id, units) = (actor.any_sale(), actor.unique("delivery"), actor.rng.i64(1..=2));
-        let mut restock = Restock { sale, id, units, asked: 0, added_again: false };
-        restock.asked = send(actor, &restock).asked;
-        actor.history.restocks.push(restock);
+        actor.session.traffic.pause(actor.rng.u64(20..60));
+        let which = actor.rng.usize(..sales.len());
+        // A count overwrites the total, so the first sale gets none: there, a lost delivery shows for good.
+        let change = if which > 0 && actor.one_in(3) {
+            totals[which] += actor.pick(&[-3, -1, 2, 4, 5]);
+            Change::Count { version: supplies.len() + 1 }
+        } else {
+            let units = actor.rng.i64(1..=2);
+            totals[which] += units;
+            Change::Restock { id: actor.unique("delivery"), units }
+        };
+        let (sale, total) = (sales[which].clone(), totals[which]);
+        let Answer { reply, asked, answered, .. } = actor.session.request(&line(&sale, &change, total));
+        assert_eq!(reply[0], "OK", "{change:?} of {sale}");
+        supplies.push(Supply { sale, change, total, asked, answered, taken_again: false });
     }
-    let mut restocks = std::mem::take(&mut actor.history.restocks);
-    for restock in &mut restocks {
-        restock.added_again = send(actor, restock).reply[2].int() > 0;
+
+    // Newest first, so that each sale's last count, which is a repeat, comes before those that are stale.
+    let mut recounted = Vec::new();
+    for supply in supplies.iter_mut().rev() {
+        let reply = actor.session.request(&line(&supply.sale, &supply.change, supply.total)).reply;
+        supply.taken_again = match supply.change {
+            Change::Restock { .. } => reply[2].int() > 0,
+            Change::Count { .. } if recounted.contains(&supply.sale) => reply[0] != "STALE",
+            Change::Count { .. } => {
+                recounted.push(supply.sale.clone());
+                reply[0] != "OK"
+            }
+        };
     }
-    actor.history.restocks = restocks;
+    actor.history.supplies = supplies;
 }
 
-fn send(actor: &mut Actor, Restock { sale, id, units, .. }: &Restock) -> Answer {
-    let answer = actor.session.request(&format!("SECKILL.RESTOCK {sale} {units} {id}"));
-    assert_eq!(answer.reply[0], "OK", "restock {id} of {sale}");
-    answer
+fn line(sale: &str, change: &Change, total: i64) -> String {
+    match change {
+        Change::Restock { id, units } => format!("SECKILL.RESTOCK {sale} {units} {id}"),
+        Change::Count { version } => format!("SECKILL.SETSTOCK {sale} {total} {version}"),
+    }
 }

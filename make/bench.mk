@@ -14,7 +14,7 @@ BENCH := SECKILL_MODULE=$(MODULE) $(BENCH_TARGET)/load/bench
 BENCH_SETUP := --baseline $(BENCH_BASELINE) --servers $(SERVERS)
 BENCH_NEEDS := build bench-driver $(BENCH_BASELINE)
 # Only these sections need Java.
-BENCH_JAVA := $(if $(ONLY),$(findstring sale,$(ONLY))$(findstring contention,$(ONLY)),all)
+BENCH_JAVA := $(if $(ONLY),$(findstring sale,$(ONLY))$(findstring contention,$(ONLY))$(findstring kinds,$(ONLY)),all)
 
 .PHONY: bench bench-check bench-docs bench-profile bench-lint bench-driver
 

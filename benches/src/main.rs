@@ -3,11 +3,15 @@
 //! A way that does not do its work, or any other failure, is a panic: no figure comes from such a run.
 
 mod chart;
+mod contrast;
+mod crowd;
 mod java;
 mod page;
 mod probe;
 mod profile;
+mod race;
 mod run;
+mod sale;
 mod samples;
 mod sections;
 mod table;
@@ -20,10 +24,11 @@ use std::time::Instant;
 use clap::builder::PossibleValuesParser;
 use clap::{Parser, Subcommand};
 
+use profile::Job;
 use run::Run;
 use samples::Record;
 use sections::SECTIONS;
-use workload::{Way, Work};
+use workload::Way;
 
 #[derive(Parser)]
 #[command(about)]
@@ -51,8 +56,8 @@ enum Action {
     },
     /// Count a workload's instructions under callgrind, and keep the profile
     Profile {
-        #[arg(long, num_args = 1.., value_delimiter = ',', required = true)]
-        work: Vec<Work>,
+        #[arg(long, num_args = 1.., value_delimiter = ',', required = true, value_parser = Job::parser())]
+        work: Vec<Job>,
         #[arg(long, num_args = 1.., value_delimiter = ',', required = true)]
         way: Vec<Way>,
         #[command(flatten)]

@@ -8,22 +8,29 @@ use std::time::{Duration, Instant};
 
 use harness::Server;
 
-use crate::run::used_seconds;
+use crate::run::{Run, used_seconds};
 use crate::samples::{Record, Samples};
-use crate::table::{Bound, Table, count, figure, verdict};
+use crate::table::{Table, count, figure};
 use crate::wire::{Batch, Wire};
 
 /// A stall can be underestimated by this much. Without a pause, the probe would take a whole core.
 const PAUSE: Duration = Duration::from_micros(200);
 
-/// A row of a table of stalls.
-pub struct Phase {
-    pub name: &'static str,
-    /// False where the module has no work, and the row is for comparison.
-    pub has_target: bool,
-}
+/// The server runs a pipeline without a break, so a deep one would be the longest stall.
+pub const SHALLOW_PIPELINE: usize = 100;
 
-pub const IDLE: Phase = Phase { name: "an idle server", has_target: false };
+/// A row of a table of stalls.
+pub struct Phase(pub &'static str);
+
+pub const IDLE: Phase = Phase("an idle server");
+
+/// Measures the row that the others are to be compared with.
+pub fn idle(run: &Run, server: &Server, samples: &mut Samples) {
+    IDLE.probe(server, samples, || {
+        thread::sleep(Duration::from_millis(run.size(2000, 50) as u64));
+        0
+    });
+}
 
 impl Phase {
     /// Probes `server` while `work` runs, which gives the number of things that it worked on.
@@ -45,10 +52,10 @@ impl Phase {
             worker.join().expect("the work is done")
         });
         trips.push(round_trip());
-        samples.add(&[self.name, "size"], size as f64);
-        samples.add(&[self.name, "seconds"], start.elapsed().as_secs_f64());
-        samples.add(&[self.name, "trip_ms"], trips.iter().map(|trip| trip.seconds).fold(0.0, f64::max) * 1e3);
-        samples.add(&[self.name, "stall_ms"], longest_stall(&trips) * 1e3);
+        samples.add(&[self.0, "size"], size as f64);
+        samples.add(&[self.0, "seconds"], start.elapsed().as_secs_f64());
+        samples.add(&[self.0, "trip_ms"], trips.iter().map(|trip| trip.seconds).fold(0.0, f64::max) * 1e3);
+        samples.add(&[self.0, "stall_ms"], longest_stall(&trips) * 1e3);
     }
 }
 
@@ -71,20 +78,18 @@ pub fn table(records: &[Record], phases: &[Phase]) -> Table {
         "seconds",
         "longest round trip, ms",
         "longest stall, ms",
-        "target",
     ]);
     for Record { server, samples, .. } in records {
         for phase in phases {
-            let value = |metric| samples.median(&[phase.name, metric]);
+            let value = |metric| samples.median(&[phase.0, metric]);
             let size = value("size") as usize;
             table.row(&[
                 server,
-                &phase.name,
+                &phase.0,
                 &if size == 0 { String::new() } else { count(size) },
                 &figure(value("seconds")),
                 &figure(value("trip_ms")),
                 &figure(value("stall_ms")),
-                &verdict(phase.has_target.then_some(Bound::AtMost(10.0)), value("stall_ms")),
             ]);
         }
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use harness::{Client, Server, ServerBuilder, module_path, project_root};
+use harness::{Client, Server, ServerBuilder, module_path, project_root, wait_until};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub struct Run {
@@ -56,6 +56,10 @@ pub fn progress(what: &str, steps: usize) -> ProgressBar {
 pub fn in_turn<T>(items: &mut [T], round: usize) -> impl Iterator<Item = &mut T> {
     let (last, first) = items.split_at_mut(round % items.len());
     first.iter_mut().chain(last)
+}
+
+pub fn wait_for_waiters(client: &mut Client, waiters: usize) {
+    wait_until("that many clients wait", || client.info_int("clients", "blocked_clients") == waiters as i64);
 }
 
 /// The seconds of processor time that the server spends, in all its threads, while `work` runs.

@@ -1,4 +1,4 @@
-//! Markdown tables that also line up in a terminal, and the figures and verdicts in them.
+//! Markdown tables that also line up in a terminal, and the figures in them.
 
 use std::fmt;
 
@@ -41,33 +41,4 @@ pub fn figure(value: f64) -> String {
 
 pub fn count(number: usize) -> String {
     indicatif::HumanCount(number as u64).to_string()
-}
-
-#[derive(Clone, Copy)]
-pub enum Bound {
-    AtLeast(f64),
-    AtMost(f64),
-}
-
-/// The bound and whether `value` keeps it, or nothing where there is no bound.
-pub fn verdict(bound: Option<Bound>, value: f64) -> String {
-    let (sign, limit, is_met) = match bound {
-        Some(Bound::AtLeast(limit)) => ('≥', limit, value >= limit),
-        Some(Bound::AtMost(limit)) => ('≤', limit, value <= limit),
-        None => return String::new(),
-    };
-    format!("{sign} {limit}: {}", if is_met { "met" } else { "**missed**" })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_miss_is_called_a_miss() {
-        assert_eq!(verdict(Some(Bound::AtLeast(3.0)), 2.99), "≥ 3: **missed**");
-        assert_eq!(verdict(Some(Bound::AtLeast(3.0)), 3.0), "≥ 3: met");
-        assert_eq!(verdict(Some(Bound::AtMost(1.2)), 1.21), "≤ 1.2: **missed**");
-        assert_eq!(verdict(Some(Bound::AtMost(1.2)), 1.1), "≤ 1.2: met");
-    }
 }

@@ -6,7 +6,10 @@ use std::net::TcpStream;
 
 use harness::{PATIENCE, Server};
 
-/// A command whose arguments are separated by spaces, and the RESP2 that its reply must begin with.
+use crate::run::progress;
+
+/// A command whose arguments are separated by spaces, and the RESP2 that its reply, or each reply in an
+/// array of them, must begin with.
 pub type Request = (String, &'static str);
 
 /// Requests that go out in one write.
@@ -68,6 +71,16 @@ impl Wire {
     pub fn to(server: &Server) -> Self {
         Self::new(connect(server))
     }
+
+    /// Connections that the server has already accepted.
+    pub fn many(server: &Server, count: usize) -> Vec<Self> {
+        let open = |_| {
+            let mut wire = Self::to(server);
+            wire.exchange(&Batch::of("PING", "+PONG"));
+            wire
+        };
+        (0..count).map(open).collect()
+    }
 }
 
 impl<S: Read + Write> Wire<S> {
@@ -85,6 +98,16 @@ impl<S: Read + Write> Wire<S> {
         for expected in &batch.expected {
             self.receive(expected);
         }
+    }
+
+    /// Sends the requests `depth` at a time, checks their replies, and gives their number.
+    pub fn exchange_all(&mut self, requests: impl Iterator<Item = Request>, depth: usize) -> usize {
+        let bar = progress("commands", requests.size_hint().0);
+        for batch in batches(requests, depth) {
+            self.exchange(&batch);
+            bar.inc(batch.expected.len() as u64);
+        }
+        bar.position() as usize
     }
 
     pub fn receive(&mut self, expected: &str) -> &[u8] {
@@ -106,9 +129,24 @@ impl<S: Read + Write> Wire<S> {
         };
         let reply = &self.inbox[self.consumed..][..length];
         self.consumed += length;
-        assert!(reply.starts_with(expected.as_bytes()), "wanted {expected:?}, got {}", reply.escape_ascii());
+        assert!(
+            is_as_expected(reply, expected.as_bytes()),
+            "wanted {expected:?}, got {}",
+            reply.escape_ascii()
+        );
         Ok(reply)
     }
+}
+
+fn is_as_expected(reply: &[u8], expected: &[u8]) -> bool {
+    let mut items = reply.splitn(2, |&byte| byte == b'\n').last().unwrap_or_default();
+    if reply.starts_with(b"*") && items.starts_with(expected) {
+        while items.starts_with(expected) {
+            items = &items[reply_length(items).expect("the reply is whole")..];
+        }
+        return items.is_empty();
+    }
+    reply.starts_with(expected)
 }
 
 /// The length of the first reply, once all of it is there.
@@ -142,6 +180,13 @@ mod tests {
             assert_eq!(reply_length(format!("{reply}+OK\r\n").as_bytes()), Some(reply.len()));
             assert!((0..reply.len()).all(|cut| reply_length(&reply.as_bytes()[..cut]).is_none()));
         }
+    }
+
+    #[test]
+    fn every_reply_in_a_batch_is_checked() {
+        let (good, bad) = ("*1\r\n:1\r\n", "*1\r\n:0\r\n");
+        let passes = |last| is_as_expected(format!("*2\r\n{good}{last}").as_bytes(), good.as_bytes());
+        assert!(passes(good) && !passes(bad));
     }
 
     #[test]

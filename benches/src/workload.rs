@@ -5,17 +5,20 @@ use std::ops::Range;
 use clap::ValueEnum;
 use harness::Client;
 
+use crate::sale::{batch_of, buyer, order, purchase, purchase_from, sale_total, split};
 use crate::wire::{Batch, Request, batches};
 
 /// More than any run sells, and of a size that a shop might have.
 pub const STOCK: usize = 100_000_000;
 pub const TAKEN: &str = "*3\r\n$2\r\nOK\r\n";
+pub const QUEUED: &str = "*3\r\n$6\r\nQUEUED\r\n";
 const SOLD_OUT: &str = "*3\r\n$7\r\nSOLDOUT\r\n";
 pub const GRANTED: &str = "*2\r\n";
 pub const RELEASED: &str = ":1\r\n";
 
 /// Deep enough that system calls are a small part of a command's cost.
-const PIPELINE_DEPTH: usize = 1000;
+pub const PIPELINE_DEPTH: usize = 1000;
+pub const BATCH_SIZES: [usize; 4] = [1, 8, 64, 1024];
 const SOLD_OUT_STOCK: usize = 1000;
 const LOCK_NAMES: usize = 100;
 
@@ -63,30 +66,12 @@ impl Way {
     }
 }
 
-/// A buyer's id of 10 bytes.
-fn buyer(index: usize) -> String {
-    format!("u{index:09}")
-}
-
-/// An order's id of 19 bytes.
-fn order(index: usize) -> String {
-    format!("order-{index:013}")
-}
-
-/// The module's purchase of one unit of `sale` by a new buyer.
-pub fn purchase(index: usize) -> String {
-    format!("SECKILL.DECR sale 1 BUYER {} ORDER {}", buyer(index), order(index))
-}
-
-/// One of the module's totals for `sale`.
-pub fn sale_total(client: &mut Client, field: &str) -> usize {
-    client.call("SECKILL.INFO sale").field(field).int() as usize
-}
-
 /// The SHAs of the Lua rivals.
 struct Scripts {
     counter: String,
     purchase: String,
+    sold_out: String,
+    batch: String,
     lock: String,
     unlock: String,
 }
@@ -97,6 +82,8 @@ impl Scripts {
         Self {
             counter: load(include_str!("../lua/counter.lua")),
             purchase: load(include_str!("../lua/purchase.lua")),
+            sold_out: load(include_str!("../lua/sold-out.lua")),
+            batch: load(include_str!("../lua/batch.lua")),
             lock: load(include_str!("../lua/lock.lua")),
             unlock: load(include_str!("../lua/unlock.lua")),
         }
@@ -106,21 +93,24 @@ impl Scripts {
 pub struct Workload {
     pub work: Work,
     pub way: Way,
+    /// How many purchases go in one command, if they go in batches.
+    batch: Option<usize>,
     scripts: Scripts,
 }
 
 impl Workload {
     /// `None` if the work cannot be done that way, or not on this server.
-    pub fn new(client: &mut Client, work: Work, way: Way) -> Option<Self> {
+    pub fn new(client: &mut Client, work: Work, way: Way, batch: Option<usize>) -> Option<Self> {
         let mut server_has = |command| !client.call(format!("COMMAND INFO {command}"))[0].is_nil();
         let is_possible = match way {
             Way::Module | Way::Lua => true,
+            _ if batch.is_some() => false,
             Way::Decrby => work == Work::Counter,
             Way::Increx => work == Work::Counter && server_has("INCREX"),
             Way::Empty => work == Work::SoldOut,
             Way::Delex => work == Work::Lock && server_has("DELEX"),
         };
-        is_possible.then(|| Self { work, way, scripts: Scripts::load(client) })
+        is_possible.then(|| Self { work, way, batch, scripts: Scripts::load(client) })
     }
 
     /// Empties the server and makes what the work starts from.
@@ -136,12 +126,27 @@ impl Workload {
         };
         client.call(creation);
         if self.work == Work::SoldOut {
-            client.pipeline((STOCK..STOCK + stock).map(|winner| self.purchase(winner)));
+            client.pipeline((STOCK..STOCK + stock).map(|winner| self.purchase("sale", winner)));
         }
     }
 
-    pub fn pipelined(&self, commands: Range<usize>) -> impl Iterator<Item = Batch> {
-        batches(commands.map(|index| self.request(index)), PIPELINE_DEPTH)
+    /// The range counts commands, or the purchases in them if they are batches.
+    pub fn pipelined(&self, steps: Range<usize>) -> impl Iterator<Item = Batch> {
+        let size = self.batch.unwrap_or(1);
+        let request = |steps: Range<usize>| {
+            if self.batch.is_some() { self.batch(steps) } else { self.request(steps.start) }
+        };
+        batches(split(steps, size).map(request), PIPELINE_DEPTH.div_ceil(size))
+    }
+
+    fn batch(&self, purchases: Range<usize>) -> Request {
+        let line = if self.way == Way::Lua {
+            let line = format!("EVALSHA {} {}", self.scripts.batch, self.script_keys("sale"));
+            purchases.fold(line, |line, index| line + " " + &script_arguments(index))
+        } else {
+            batch_of("sale", 1, purchases)
+        };
+        (line, if self.work == Work::SoldOut { SOLD_OUT } else { TAKEN })
     }
 
     pub fn request(&self, index: usize) -> Request {
@@ -149,9 +154,12 @@ impl Workload {
             (Work::Counter, _) => self.take_from_counter(),
             (Work::Lock, _) if index.is_multiple_of(2) => self.lock(index / 2),
             (Work::Lock, _) => self.unlock(index / 2),
-            (_, Way::Empty) => (self.purchase(index), ":0\r\n"),
-            (Work::SoldOut, _) => (self.purchase(index), SOLD_OUT),
-            (Work::Purchase | Work::Stream, _) => (self.purchase(index), TAKEN),
+            (_, Way::Empty) => (purchase(index).replacen("SECKILL.DECR", "BENCH.EMPTY", 1), ":0\r\n"),
+            (Work::SoldOut, Way::Lua) => {
+                (format!("EVALSHA {} 1 sale {}", self.scripts.sold_out, script_arguments(index)), SOLD_OUT)
+            }
+            (Work::SoldOut, _) => (purchase(index), SOLD_OUT),
+            (Work::Purchase | Work::Stream, _) => (self.purchase("sale", index), TAKEN),
         }
     }
 
@@ -164,15 +172,20 @@ impl Workload {
         }
     }
 
-    fn purchase(&self, index: usize) -> String {
+    pub fn purchase(&self, sale: &str, index: usize) -> String {
         match self.way {
-            Way::Lua => {
-                let keys = if self.work == Work::Stream { "2 sale events" } else { "1 sale" };
-                format!("EVALSHA {} {keys} 1 {} {}", self.scripts.purchase, buyer(index), order(index))
-            }
-            Way::Empty => purchase(index).replacen("SECKILL.DECR", "BENCH.EMPTY", 1),
-            _ => purchase(index),
+            Way::Lua => format!(
+                "EVALSHA {} {} {}",
+                self.scripts.purchase,
+                self.script_keys(sale),
+                script_arguments(index)
+            ),
+            _ => purchase_from(sale, index),
         }
+    }
+
+    fn script_keys(&self, sale: &str) -> String {
+        if self.work == Work::Stream { format!("2 {sale} events") } else { format!("1 {sale}") }
     }
 
     fn lock(&self, turn: usize) -> Request {
@@ -199,7 +212,6 @@ impl Workload {
         match (self.work, self.way) {
             (Work::Counter, _) => assert_eq!(client.call("GET counter"), (STOCK - requests).to_string()),
             (Work::Lock, _) => assert_eq!(client.call("KEYS lock:*"), "[]"),
-            (_, Way::Empty) => self.verify_sale(client, 0, SOLD_OUT_STOCK),
             (Work::SoldOut, _) => self.verify_sale(client, SOLD_OUT_STOCK, 0),
             (Work::Purchase | Work::Stream, _) => self.verify_sale(client, requests, STOCK - requests),
         }
@@ -218,6 +230,10 @@ impl Workload {
             assert_eq!(totals, [available, orders, orders]);
         }
     }
+}
+
+fn script_arguments(index: usize) -> String {
+    format!("1 {} {}", buyer(index), order(index))
 }
 
 /// The token is as long as a UUID.

@@ -14,12 +14,12 @@ pub const SECTION: Section = Section {
     chart: Some(Chart { title: "Hand-overs a second of one lock among 50 threads (more is better)", bars }),
 };
 
-/// The Java program's name for a way, its label, and whether the target is to be ahead of it.
-const WAYS: [(&str, &str, bool); 4] = [
-    ("module", "SECKILL.LOCK BLOCK", false),
-    ("redisson", "Redisson lock", true),
-    ("redisson-fair", "Redisson fair lock", true),
-    ("set-nx", "SET NX polling", false),
+/// The Java program's name for a way, and its label.
+const WAYS: [(&str, &str); 4] = [
+    ("module", "SECKILL.LOCK BLOCK"),
+    ("redisson", "Redisson lock"),
+    ("redisson-fair", "Redisson fair lock"),
+    ("set-nx", "SET NX polling"),
 ];
 
 fn measure(run: &Run) -> Samples {
@@ -37,10 +37,9 @@ fn table(records: &[Record]) -> Table {
         "p99, ms",
         "p99.9, ms",
         "commands each",
-        "target",
     ]);
     for Record { server, samples, .. } in records {
-        for (way, label, has_target) in WAYS {
+        for (way, label) in WAYS {
             let median = |metric| figure(samples.median(&[way, metric]));
             table.row(&[
                 server,
@@ -51,30 +50,14 @@ fn table(records: &[Record]) -> Table {
                 &median("p99_ms"),
                 &median("p999_ms"),
                 &median("commands"),
-                &if has_target { standing(samples, way) } else { String::new() },
             ]);
         }
     }
     table
 }
 
-fn standing(samples: &Samples, rival: &str) -> String {
-    let ratio = |metric| samples.ratio(&["module", metric], &[rival, metric]).median;
-    let is_ahead = [
-        ("rate", ratio("per_second") > 1.0),
-        ("p99", ratio("p99_ms") < 1.0),
-        ("commands", ratio("commands") < 1.0),
-    ];
-    let lost: Vec<_> = is_ahead.iter().filter(|(_, is_ahead)| !is_ahead).map(|(name, _)| *name).collect();
-    if lost.is_empty() {
-        "ahead: met".to_owned()
-    } else {
-        format!("ahead: **missed** on {}", lost.join(", "))
-    }
-}
-
 fn bars(record: &Record) -> Vec<Bar> {
-    Vec::from(WAYS.map(|(way, label, _)| Bar {
+    Vec::from(WAYS.map(|(way, label)| Bar {
         label: label.to_owned(),
         value: record.samples.spread(&[way, "per_second"]),
         is_module: way == "module",

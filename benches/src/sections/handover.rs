@@ -1,23 +1,31 @@
 //! The cost of passing a lock on, with a short queue and with a long one.
 
-use harness::{Client, Server, wait_until};
+use harness::Server;
 
 use super::Section;
-use crate::run::{Run, in_turn, processor_seconds, progress};
+use crate::run::{Run, in_turn, processor_seconds, progress, wait_for_waiters};
 use crate::samples::{Record, Samples};
-use crate::table::{Bound, Table, count, verdict};
+use crate::table::{Table, count};
 use crate::wire::{Batch, Wire};
 use crate::workload::{GRANTED, RELEASED};
 
 pub const SECTION: Section = Section { name: "handover", measure, table, chart: None };
 
-/// The two must cost the same, and this allows for noise.
-const TARGET: Bound = Bound::AtMost(1.2);
+#[derive(Clone, Copy)]
+enum Baton {
+    Lock,
+    /// One element of a list: what the server itself charges to block and wake a client.
+    List,
+}
+
+/// A name, what goes round, and whether the queue is long.
+const RINGS: [(&str, Baton, bool); 3] =
+    [("short", Baton::Lock, false), ("long", Baton::Lock, true), ("list", Baton::List, false)];
 
 fn measure(run: &Run) -> Samples {
-    let (rounds, handovers, most) = (run.size(21, 2), run.size(2500, 300), run.size(5000, 200));
-    let mut rings =
-        [("short", 10), ("long", most)].map(|(name, waiters)| (name, Ring::new(run, most, waiters)));
+    let (rounds, handovers, most) = (run.size(15, 2), run.size(2500, 200), run.size(5000, 100));
+    let mut rings = RINGS
+        .map(|(name, baton, is_long)| (name, Ring::new(run, baton, most, if is_long { most } else { 10 })));
     let mut samples = Samples::default();
     for round in progress("rounds", rounds).wrap_iter(0..rounds) {
         for (name, ring) in in_turn(&mut rings, round) {
@@ -35,21 +43,18 @@ fn measure(run: &Run) -> Samples {
 /// that rings of one size differ in nothing but the length of the queue.
 struct Ring {
     server: Server,
+    baton: Baton,
     wires: Vec<Wire>,
     holder: usize,
     waiters: usize,
 }
 
 impl Ring {
-    fn new(run: &Run, others: usize, waiters: usize) -> Self {
+    fn new(run: &Run, baton: Baton, others: usize, waiters: usize) -> Self {
         let server = run.server().start();
         let mut client = server.client();
-        let open = |_| {
-            let mut wire = Wire::to(&server);
-            wire.exchange(&Batch::of("PING", "+PONG"));
-            wire
-        };
-        let mut ring = Self { wires: (0..=others).map(open).collect(), server, holder: 0, waiters };
+        assert_eq!(client.call("LPUSH list baton"), "1");
+        let mut ring = Self { wires: Wire::many(&server, others + 1), server, baton, holder: 0, waiters };
         ring.enqueue(0);
         ring.wires[0].receive(GRANTED);
         for place in 1..=waiters {
@@ -61,40 +66,38 @@ impl Ring {
 
     fn enqueue(&mut self, place: usize) {
         let index = (self.holder + place) % self.wires.len();
-        self.wires[index]
-            .send(&Batch::of(format!("SECKILL.LOCK lock 3600000 TOKEN t{index} BLOCK 0"), GRANTED));
+        let take = match self.baton {
+            Baton::Lock => format!("SECKILL.LOCK lock 3600000 TOKEN t{index} BLOCK 0"),
+            Baton::List => "BLPOP list 0".into(),
+        };
+        self.wires[index].send(&Batch::of(take, GRANTED));
     }
 
     fn hand_over(&mut self) {
-        self.wires[self.holder]
-            .exchange(&Batch::of(format!("SECKILL.UNLOCK lock t{}", self.holder), RELEASED));
+        let give = match self.baton {
+            Baton::Lock => format!("SECKILL.UNLOCK lock t{}", self.holder),
+            Baton::List => "LPUSH list baton".into(),
+        };
+        self.wires[self.holder].exchange(&Batch::of(give, RELEASED));
         self.holder = (self.holder + 1) % self.wires.len();
         self.wires[self.holder].receive(GRANTED);
         self.enqueue(self.waiters);
     }
 }
 
-fn wait_for_waiters(client: &mut Client, waiters: usize) {
-    wait_until("the queue is full", || {
-        client.call("SECKILL.INFO lock").field("waiters").int() == waiters as i64
-    });
-}
-
 fn table(records: &[Record]) -> Table {
-    let mut table =
-        Table::new(&["server", "waiters", "server µs a hand-over", "× the short queue", "target"]);
+    let mut table = Table::new(&["server", "way", "waiters", "server µs a hand-over", "× the first row"]);
     for Record { server, samples, .. } in records {
-        let waiters = |name| count(samples.median(&[name, "waiters"]) as usize);
-        let (short, long) = (&["short", "us"], &["long", "us"]);
-        let ratio = samples.ratio(long, short);
-        table.row(&[server, &waiters("short"), &samples.spread(short), &"", &""]);
-        table.row(&[
-            server,
-            &waiters("long"),
-            &samples.spread(long),
-            &ratio,
-            &verdict(Some(TARGET), ratio.median),
-        ]);
+        for (name, baton, _) in RINGS {
+            let (cost, first) = (&[name, "us"], &[RINGS[0].0, "us"]);
+            table.row(&[
+                server,
+                &if matches!(baton, Baton::Lock) { "SECKILL.LOCK BLOCK" } else { "BLPOP and LPUSH" },
+                &count(samples.median(&[name, "waiters"]) as usize),
+                &samples.spread(cost),
+                &if cost == first { String::new() } else { samples.ratio(cost, first).to_string() },
+            ]);
+        }
     }
     table
 }

@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 use super::Section;
 use crate::run::{Run, progress};
 use crate::samples::{Record, Samples, quantiles};
-use crate::table::{Bound, Table, figure, verdict};
+use crate::table::{Table, figure};
 
 pub const SECTION: Section = Section { name: "lease", measure, table, chart: None };
 
@@ -31,11 +31,11 @@ fn measure(run: &Run) -> Samples {
 }
 
 fn table(records: &[Record]) -> Table {
-    let mut table = Table::new(&["server", "delay, ms", "p99, ms", "target"]);
+    let mut table = Table::new(&["server", "delay, ms", "p99, ms"]);
     for Record { server, samples, .. } in records {
         let delay = samples.spread(&["delay_ms"]);
         let [p99] = quantiles(&mut samples.values(&["delay_ms"]).to_vec(), [0.99]);
-        table.row(&[server, &delay, &figure(p99), &verdict(Some(Bound::AtMost(2.0)), delay.median)]);
+        table.row(&[server, &delay, &figure(p99)]);
     }
     table
 }

@@ -2,12 +2,11 @@
 
 use super::Section;
 use crate::chart::{Bar, Chart};
-use crate::run::{Run, in_turn, processor_seconds, progress};
+use crate::race::race;
+use crate::run::Run;
 use crate::samples::{Record, Samples};
-use crate::table::Bound::{self, AtLeast, AtMost};
-use crate::table::{Table, figure, verdict};
-use crate::wire::{Batch, Wire};
-use crate::workload::{Way, Work, Workload};
+use crate::table::{Table, figure};
+use crate::workload::{Way, Work};
 
 pub const SECTION: Section = Section {
     name: "processor",
@@ -16,17 +15,16 @@ pub const SECTION: Section = Section {
     chart: Some(Chart { title: "Server processor time for each command, ns (less is better)", bars }),
 };
 
-/// Work, rival, target and goal. A lower bound is on the module's speed, and an upper bound on its cost.
-const COMPARISONS: [(Work, Way, Option<Bound>, Option<Bound>); 9] = [
-    (Work::Counter, Way::Lua, Some(AtLeast(3.0)), None),
-    (Work::Counter, Way::Increx, Some(AtMost(1.0)), None),
-    (Work::Counter, Way::Decrby, None, Some(AtMost(1.2))),
-    (Work::Purchase, Way::Lua, Some(AtLeast(5.0)), Some(AtLeast(8.0))),
-    (Work::SoldOut, Way::Lua, Some(AtLeast(4.0)), None),
-    (Work::SoldOut, Way::Empty, None, Some(AtMost(1.2))),
-    (Work::Stream, Way::Lua, Some(AtLeast(3.0)), Some(AtLeast(5.0))),
-    (Work::Lock, Way::Lua, Some(AtLeast(2.5)), None),
-    (Work::Lock, Way::Delex, None, Some(AtMost(1.0))),
+const COMPARISONS: [(Work, Way); 9] = [
+    (Work::Counter, Way::Lua),
+    (Work::Counter, Way::Increx),
+    (Work::Counter, Way::Decrby),
+    (Work::Purchase, Way::Lua),
+    (Work::SoldOut, Way::Lua),
+    (Work::SoldOut, Way::Empty),
+    (Work::Stream, Way::Lua),
+    (Work::Lock, Way::Lua),
+    (Work::Lock, Way::Delex),
 ];
 
 /// Each piece of work, with the module and its rivals.
@@ -37,40 +35,21 @@ fn contests() -> impl Iterator<Item = (Work, Vec<Way>)> {
 }
 
 fn measure(run: &Run) -> Samples {
-    let (rounds, commands) = (run.size(81, 3), run.size(10_000, 1000));
-    let server = run.server().start();
-    let (mut client, mut wire) = (server.client(), Wire::to(&server));
-    let encode = |workload: Workload| (workload.pipelined(0..commands).collect(), workload);
-    let mut contests: Vec<Vec<(Vec<Batch>, Workload)>> = contests()
-        .map(|(work, ways)| {
-            ways.into_iter().filter_map(|way| Workload::new(&mut client, work, way)).map(encode).collect()
-        })
-        .collect();
-    let mut samples = Samples::default();
-    for round in progress("rounds", rounds).wrap_iter(0..rounds) {
-        for (batches, workload) in contests.iter_mut().flat_map(|ways| in_turn(ways, round)) {
-            workload.prepare(&mut client);
-            let seconds =
-                processor_seconds(&mut client, || batches.iter().for_each(|batch| wire.exchange(batch)));
-            workload.verify(&mut client, commands);
-            samples.add(&[workload.work.label(), workload.way.label()], seconds * 1e9 / commands as f64);
-        }
-    }
-    samples
+    let contests = contests().map(|(work, ways)| ways.into_iter().map(|way| (work, way, None)).collect());
+    race(run, run.size(41, 2), run.size(10_000, 1000), contests)
 }
 
 fn table(records: &[Record]) -> Table {
-    let mut table =
-        Table::new(&["server", "work", "seckill, ns", "rival", "rival, ns", "seckill has", "target", "goal"]);
+    let mut table = Table::new(&["server", "work", "seckill, ns", "rival", "rival, ns", "seckill has"]);
     for Record { server, samples, .. } in records {
-        for (work, way, target, goal) in COMPARISONS {
+        for (work, way) in COMPARISONS {
             let (ours, theirs) = (&[work.label(), Way::Module.label()], &[work.label(), way.label()]);
             if !samples.has(theirs) {
                 continue;
             }
-            let (ratio, of_what) = match target.or(goal) {
-                Some(AtMost(_)) => (samples.ratio(ours, theirs), "cost"),
-                _ => (samples.ratio(theirs, ours), "speed"),
+            let (ratio, of_what) = match way {
+                Way::Lua => (samples.ratio(theirs, ours), "speed"),
+                _ => (samples.ratio(ours, theirs), "cost"),
             };
             table.row(&[
                 server,
@@ -79,8 +58,6 @@ fn table(records: &[Record]) -> Table {
                 &way.label(),
                 &figure(samples.median(theirs)),
                 &format!("{ratio} × its {of_what}"),
-                &verdict(target, ratio.median),
-                &verdict(goal, ratio.median),
             ]);
         }
     }

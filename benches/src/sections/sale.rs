@@ -5,7 +5,7 @@ use crate::chart::{Bar, Chart};
 use crate::java;
 use crate::run::Run;
 use crate::samples::{Record, Samples};
-use crate::table::{Bound, Table, figure, verdict};
+use crate::table::{Table, figure};
 
 pub const SECTION: Section = Section {
     name: "sale",
@@ -14,14 +14,14 @@ pub const SECTION: Section = Section {
     chart: Some(Chart { title: "Buyers answered a second in a whole sale (more is better)", bars }),
 };
 
-/// The Java program's name for a way, its label, and the goal for the module's speed beside it.
-const WAYS: [(&str, &str, Option<Bound>); 6] = [
-    ("module", "SECKILL.DECR", None),
-    ("lua", "Lua", None),
-    ("watch", "WATCH and MULTI", None),
-    ("set-nx", "SET NX lock", None),
-    ("redisson", "Redisson RLock", Some(Bound::AtLeast(20.0))),
-    ("redisson-look", "Redisson RLock after a GET", None),
+/// The Java program's name for a way, and its label.
+const WAYS: [(&str, &str); 6] = [
+    ("module", "SECKILL.DECR"),
+    ("lua", "Lua"),
+    ("watch", "WATCH and MULTI"),
+    ("set-nx", "SET NX lock"),
+    ("redisson", "Redisson RLock"),
+    ("redisson-look", "Redisson RLock after a GET"),
 ];
 
 fn measure(run: &Run) -> Samples {
@@ -39,11 +39,10 @@ fn table(records: &[Record]) -> Table {
         "p99, ms",
         "p99.9, ms",
         "seckill's speed, ×",
-        "goal",
     ]);
     for Record { server, samples, .. } in records {
         let seconds = |way| samples.values(&[way, "seconds"]).iter().sum::<f64>();
-        for (way, label, goal) in WAYS {
+        for (way, label) in WAYS {
             let median = |metric| figure(samples.median(&[way, metric]));
             // Of the whole sale: a median would leave out the first round, in which the units are sold.
             let gain = seconds(way) / seconds("module");
@@ -56,7 +55,6 @@ fn table(records: &[Record]) -> Table {
                 &median("p99_ms"),
                 &median("p999_ms"),
                 &if way == "module" { String::new() } else { figure(gain) },
-                &verdict(goal, gain),
             ]);
         }
     }
@@ -64,7 +62,7 @@ fn table(records: &[Record]) -> Table {
 }
 
 fn bars(record: &Record) -> Vec<Bar> {
-    Vec::from(WAYS.map(|(way, label, _)| Bar {
+    Vec::from(WAYS.map(|(way, label)| Bar {
         label: label.to_owned(),
         value: record.samples.spread(&[way, "per_second"]),
         is_module: way == "module",

@@ -30,7 +30,7 @@ impl GrowingSale {
         let server = run.server().start();
         let (mut client, mut wire) = (server.client(), Wire::to(&server));
         let workload =
-            Workload::new(&mut client, Work::Purchase, Way::Module).expect("every server can sell");
+            Workload::new(&mut client, Work::Purchase, Way::Module, None).expect("every server can sell");
         workload.prepare(&mut client);
         workload.pipelined(0..orders).for_each(|batch| wire.exchange(&batch));
         Self { stage, client, wire, workload, orders, step: 9 * orders / ROUNDS, _server: server }

@@ -1,4 +1,5 @@
-//! The longest stall in the life of a sale that grows to ten million orders and is then deleted.
+//! The longest stall in the life of a sale that grows to ten million orders and is then deleted, and
+//! in that of a million small ones.
 
 use std::ops::Range;
 use std::thread::sleep;
@@ -7,42 +8,70 @@ use std::time::{Duration, Instant};
 use harness::{Client, wait_until};
 
 use super::Section;
-use crate::probe::{self, IDLE, Phase};
-use crate::run::{Run, progress};
+use crate::probe::{self, IDLE, Phase, SHALLOW_PIPELINE};
+use crate::run::Run;
+use crate::sale::{in_batches, purchase, purchase_from, sale_total, small_sale};
 use crate::samples::Samples;
-use crate::wire::{Wire, batches};
-use crate::workload::{STOCK, TAKEN, purchase, sale_total};
+use crate::wire::Wire;
+use crate::workload::{STOCK, TAKEN};
 
 pub const SECTION: Section = Section {
     name: "stalls",
     measure,
-    table: |records| probe::table(records, &[IDLE, BUY, QUEUE, DRAIN, HOLD, EXPIRE, PAGE, SEARCH, UNLINK]),
+    table: |records| {
+        probe::table(
+            records,
+            &[
+                IDLE,
+                BATCH,
+                BUY,
+                QUEUE,
+                DRAIN,
+                HOLD,
+                EXPIRE,
+                PAGE,
+                SEARCH,
+                UNLINK,
+                OPEN,
+                HOLD_EACH,
+                EXPIRE_EACH,
+            ],
+        )
+    },
     chart: None,
 };
 
-const BUY: Phase = Phase { name: "purchases", has_target: true };
-const QUEUE: Phase = Phase { name: "purchases whose events queue", has_target: true };
-const DRAIN: Phase = Phase { name: "the backlog's drain", has_target: true };
-const HOLD: Phase = Phase { name: "holds, with a stream", has_target: true };
-const EXPIRE: Phase = Phase { name: "those holds expiring at once", has_target: true };
-const PAGE: Phase = Phase { name: "SCAN, 1,000 orders a page", has_target: true };
-const SEARCH: Phase = Phase { name: "SCAN for a state that no order has", has_target: true };
-const UNLINK: Phase = Phase { name: "UNLINK", has_target: true };
-
-/// The server runs a pipeline without a break, so a deep one would be the longest stall.
-const PIPELINE_DEPTH: usize = 100;
+const BATCH: Phase = Phase("purchases in batches");
+const BUY: Phase = Phase("purchases");
+const QUEUE: Phase = Phase("purchases whose events queue");
+const DRAIN: Phase = Phase("the backlog's drain");
+const HOLD: Phase = Phase("holds, with a stream");
+const EXPIRE: Phase = Phase("those holds expiring at once");
+const PAGE: Phase = Phase("SCAN, 1,000 orders a page");
+const SEARCH: Phase = Phase("SCAN for a state that no order has");
+const UNLINK: Phase = Phase("UNLINK");
+const OPEN: Phase = Phase("small sales being created");
+const HOLD_EACH: Phase = Phase("a hold in each small sale");
+const EXPIRE_EACH: Phase = Phase("the small sales' holds expiring at once");
 
 fn measure(run: &Run) -> Samples {
+    let mut samples = Samples::default();
+    large_sale(run, &mut samples);
+    small_sales(run, &mut samples);
+    samples
+}
+
+fn large_sale(run: &Run, samples: &mut Samples) {
     let tenth = run.size(1_000_000, 2000);
     let server = run.server().start();
     let mut sale = Sale { client: server.client(), wire: Wire::to(&server) };
-    let samples = &mut Samples::default();
     assert_eq!(sale.client.call(format!("SECKILL.CREATE sale {STOCK} LIMIT 1")), "1");
-    IDLE.probe(&server, samples, || {
-        sleep(Duration::from_millis(run.size(3000, 100) as u64));
-        0
+    probe::idle(run, &server, samples);
+    BATCH.probe(&server, samples, || {
+        sale.wire.exchange_all(in_batches("", 0..7 * tenth, SHALLOW_PIPELINE, TAKEN), 1);
+        7 * tenth
     });
-    BUY.probe(&server, samples, || sale.buy(0..8 * tenth, purchase));
+    BUY.probe(&server, samples, || sale.buy(7 * tenth..8 * tenth, purchase));
 
     assert_eq!(sale.client.pipeline(["SECKILL.ALTER sale STREAM events", "DEL events"]), ["OK", "1"]);
     QUEUE.probe(&server, samples, || sale.buy(8 * tenth..9 * tenth, purchase));
@@ -50,14 +79,10 @@ fn measure(run: &Run) -> Samples {
     assert_eq!(sale.client.call("XLEN events"), tenth.to_string());
 
     // A hold with its event is the work of both the last two phases, so this is ample time to place them.
-    let seconds: f64 = [QUEUE, DRAIN].iter().map(|phase| samples.median(&[phase.name, "seconds"])).sum();
-    let deadline = Instant::now() + Duration::from_secs_f64(1.0 + 1.5 * seconds);
-    let hold = |index| {
-        let left = deadline.saturating_duration_since(Instant::now());
-        format!("{} HOLD {}", purchase(index), left.as_millis() + 1)
-    };
-    HOLD.probe(&server, samples, || sale.buy(9 * tenth..10 * tenth, hold));
-    sleep(deadline.saturating_duration_since(Instant::now() + Duration::from_millis(100)));
+    let seconds: f64 = [QUEUE, DRAIN].iter().map(|phase| samples.median(&[phase.0, "seconds"])).sum();
+    let deadline = Deadline::after(1.5 * seconds);
+    HOLD.probe(&server, samples, || sale.buy(9 * tenth..10 * tenth, |index| deadline.hold(purchase(index))));
+    deadline.sleep_until_near();
     EXPIRE.probe(&server, samples, || sale.wait_until_none("held"));
     sale.wait_until_none("backlog");
     assert_eq!(["sold", "orders"].map(|field| sale_total(&mut sale.client, field)), [9 * tenth, 10 * tenth]);
@@ -66,7 +91,44 @@ fn measure(run: &Run) -> Samples {
     PAGE.probe(&server, samples, || sale.page_through(tenth));
     SEARCH.probe(&server, samples, || sale.search());
     UNLINK.probe(&server, samples, || sale.unlink());
-    std::mem::take(samples)
+}
+
+fn small_sales(run: &Run, samples: &mut Samples) {
+    let sales = run.size(1_000_000, 1000);
+    let server = run.server().start();
+    let (mut client, mut wire) = (server.client(), Wire::to(&server));
+    OPEN.probe(&server, samples, || {
+        let create =
+            |index| (format!("SECKILL.CREATE {} 100 LIMIT 1 STREAM events", small_sale(index)), ":1");
+        wire.exchange_all((0..sales).map(create), SHALLOW_PIPELINE)
+    });
+    let deadline = Deadline::after(2.5 * samples.median(&[OPEN.0, "seconds"]));
+    HOLD_EACH.probe(&server, samples, || {
+        let hold = |index| (deadline.hold(purchase_from(&small_sale(index), index)), TAKEN);
+        wire.exchange_all((0..sales).map(hold), SHALLOW_PIPELINE)
+    });
+    deadline.sleep_until_near();
+    EXPIRE_EACH.probe(&server, samples, || {
+        wait_until("every hold has expired", || client.call("XLEN events") == (2 * sales).to_string());
+        sales
+    });
+}
+
+/// A moment at which many holds end together.
+struct Deadline(Instant);
+
+impl Deadline {
+    fn after(seconds: f64) -> Self {
+        Self(Instant::now() + Duration::from_secs_f64(0.2 + seconds))
+    }
+
+    fn hold(&self, purchase: String) -> String {
+        format!("{purchase} HOLD {}", self.0.saturating_duration_since(Instant::now()).as_millis() + 1)
+    }
+
+    fn sleep_until_near(&self) {
+        sleep(self.0.saturating_duration_since(Instant::now() + Duration::from_millis(100)));
+    }
 }
 
 /// Each step gives the number of orders or events that it worked on.
@@ -77,12 +139,7 @@ struct Sale {
 
 impl Sale {
     fn buy(&mut self, orders: Range<usize>, command: impl Fn(usize) -> String) -> usize {
-        let bar = progress("orders", orders.len());
-        for batch in batches(orders.clone().map(|index| (command(index), TAKEN)), PIPELINE_DEPTH) {
-            self.wire.exchange(&batch);
-            bar.inc(batch.expected.len() as u64);
-        }
-        orders.len()
+        self.wire.exchange_all(orders.map(|index| (command(index), TAKEN)), SHALLOW_PIPELINE)
     }
 
     fn drain(&mut self) -> usize {

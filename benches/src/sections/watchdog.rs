@@ -6,10 +6,10 @@ use std::time::Duration;
 use harness::{Client, wait_until};
 
 use super::Section;
-use crate::probe::{self, IDLE, Phase};
+use crate::probe::{self, IDLE, Phase, SHALLOW_PIPELINE};
 use crate::run::Run;
 use crate::samples::Samples;
-use crate::wire::{Wire, batches};
+use crate::wire::Wire;
 use crate::workload::GRANTED;
 
 pub const SECTION: Section = Section {
@@ -19,10 +19,10 @@ pub const SECTION: Section = Section {
     chart: None,
 };
 
-const TAKE: Phase = Phase { name: "taking the locks", has_target: true };
-const RENEW: Phase = Phase { name: "their renewals", has_target: true };
-const CLOSE: Phase = Phase { name: "their connection's closing", has_target: true };
-const LAPSE: Phase = Phase { name: "the server's own expiry of their keys", has_target: false };
+const TAKE: Phase = Phase("taking the locks");
+const RENEW: Phase = Phase("their renewals");
+const CLOSE: Phase = Phase("their connection's closing");
+const LAPSE: Phase = Phase("the server's own expiry of their keys");
 
 const LEASE: Duration = Duration::from_secs(3);
 
@@ -31,15 +31,11 @@ fn measure(run: &Run) -> Samples {
     let server = run.server().start();
     let (mut client, mut holder) = (server.client(), Wire::to(&server));
     let mut samples = Samples::default();
-    IDLE.probe(&server, &mut samples, || {
-        sleep(Duration::from_millis(run.size(3000, 100) as u64));
-        0
-    });
+    probe::idle(run, &server, &mut samples);
     TAKE.probe(&server, &mut samples, || {
         let lock =
             |index| (format!("SECKILL.LOCK lock:{index} {} WATCHDOG 600000", LEASE.as_millis()), GRANTED);
-        batches((0..locks).map(lock), 100).for_each(|batch| holder.exchange(&batch));
-        locks
+        holder.exchange_all((0..locks).map(lock), SHALLOW_PIPELINE)
     });
     RENEW.probe(&server, &mut samples, || {
         sleep(LEASE * run.size(20, 11) as u32 / 10);

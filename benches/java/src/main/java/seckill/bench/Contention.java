@@ -6,7 +6,6 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
-import redis.clients.jedis.Jedis;
 
 /** One lock that every thread wants all the time. */
 final class Contention {
@@ -45,32 +44,18 @@ final class Contention {
     double grants = round.turns();
     Samples.print(way.name(), "commands", (crowd.commandsProcessed() - commandsBefore) / grants);
     Samples.print(way.name(), "changed_percent", 100 * changesOfThread.get() / grants);
-    Samples.printPercentiles(way.name(), round.nanos());
-    Samples.print(way.name(), "per_second", grants / round.seconds());
+    Samples.printRound(way.name(), round);
   }
 
   private Crowd.Round contend(Way way, int roundMs) throws InterruptedException {
-    long end = System.nanoTime() + roundMs * 1_000_000L;
-    AtomicLong turns = new AtomicLong();
-    // The first turn is taken however late the threads start.
-    return crowd.run(
-        () -> turns.getAndIncrement() == 0 || System.nanoTime() < end, jedis -> hold(way, jedis));
+    return crowd.runFor(roundMs, jedis -> way.mutex().hold(jedis, this::isAlone));
   }
 
-  /** Takes the lock and lets it go, and gives how long it waited. */
-  private long hold(Way way, Jedis jedis) {
-    long start = System.nanoTime();
-    Runnable release = way.mutex().acquire(jedis);
-    try {
-      final long waited = System.nanoTime() - start;
-      Samples.check(holders.incrementAndGet() == 1, "two threads hold the lock");
-      if (lastHolder.getAndSet(Thread.currentThread()) != Thread.currentThread()) {
-        changesOfThread.incrementAndGet();
-      }
-      holders.decrementAndGet();
-      return waited;
-    } finally {
-      release.run();
+  private boolean isAlone() {
+    holders.incrementAndGet();
+    if (lastHolder.getAndSet(Thread.currentThread()) != Thread.currentThread()) {
+      changesOfThread.incrementAndGet();
     }
+    return holders.getAndDecrement() == 1;
   }
 }

@@ -10,7 +10,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.function.BooleanSupplier;
+import java.util.function.LongPredicate;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
@@ -53,15 +53,15 @@ final class Crowd implements AutoCloseable {
     redisson = Redisson.create(config);
   }
 
-  /** Has every thread take turns, each giving a time in nanoseconds, while there are more. */
-  Round run(BooleanSupplier more, ToLongFunction<Jedis> turn) throws InterruptedException {
+  /** Threads take turns, each giving a time in nanoseconds, while their count passes the test. */
+  Round run(LongPredicate more, ToLongFunction<Jedis> turn) throws InterruptedException {
     CompletionService<Histogram> finished = new ExecutorCompletionService<>(threads);
     long start = System.nanoTime();
     for (Jedis connection : connections) {
       finished.submit(
           () -> {
             Histogram own = new Histogram(2);
-            while (more.getAsBoolean()) {
+            while (more.test(own.getTotalCount())) {
               own.recordValue(turn.applyAsLong(connection));
             }
             return own;
@@ -76,6 +76,17 @@ final class Crowd implements AutoCloseable {
       }
     }
     return new Round((System.nanoTime() - start) / 1e9, nanos);
+  }
+
+  /** Runs for that long. Each thread takes its first turn however late it starts. */
+  Round runFor(int ms, ToLongFunction<Jedis> turn) throws InterruptedException {
+    long end = System.nanoTime() + ms * 1_000_000L;
+    return run(turns -> turns == 0 || System.nanoTime() < end, turn);
+  }
+
+  /** Numbers the connections, and so the threads of a round, from 0. */
+  int placeOf(Jedis jedis) {
+    return connections.indexOf(jedis);
   }
 
   /** Loads a Lua rival, and gives its SHA. */

@@ -4,7 +4,7 @@ package seckill.bench;
 public final class Main {
   private Main() {}
 
-  /** Takes {@code sale PORT ROUNDS UNITS BUYERS} or {@code contention PORT ROUNDS MILLISECONDS}. */
+  /** Takes {@code sale PORT ROUNDS UNITS BUYERS}, or another section's {@code PORT ROUNDS MS}. */
   public static void main(String[] args) throws InterruptedException {
     int rounds = Integer.parseInt(args[2]);
     try (Crowd crowd = new Crowd(Integer.parseInt(args[1]))) {
@@ -12,6 +12,7 @@ public final class Main {
         case "sale" ->
             new Sale(crowd).measure(rounds, Integer.parseInt(args[3]), Integer.parseInt(args[4]));
         case "contention" -> new Contention(crowd).measure(rounds, Integer.parseInt(args[3]));
+        case "kinds" -> new Kinds(crowd).measure(rounds, Integer.parseInt(args[3]));
         default -> throw new IllegalArgumentException("no section is named " + args[0]);
       }
     }

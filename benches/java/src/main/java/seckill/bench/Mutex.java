@@ -1,9 +1,11 @@
 package seckill.bench;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import org.redisson.api.RLock;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.params.SetParams;
@@ -15,14 +17,55 @@ interface Mutex {
   /** Waits for the lock, and gives the action that releases it. */
   Runnable acquire(Jedis jedis);
 
+  /** Takes the lock, checks who else holds it, lets it go, and gives how long it waited. */
+  default long hold(Jedis jedis, BooleanSupplier hasRightCompany) {
+    long start = System.nanoTime();
+    Runnable release = acquire(jedis);
+    try {
+      long waited = System.nanoTime() - start;
+      Samples.check(hasRightCompany.getAsBoolean(), "too many threads hold the lock");
+      return waited;
+    } finally {
+      release.run();
+    }
+  }
+
   static Mutex blocking(String key) {
+    return module(List.of(key), List.of());
+  }
+
+  static Mutex shared(String key, int max) {
+    return module(List.of(key), List.of("SHARED", Integer.toString(max)));
+  }
+
+  static Mutex several(List<String> keys) {
+    return module(keys, List.of());
+  }
+
+  private static Mutex module(List<String> keys, List<String> options) {
+    boolean isOne = keys.size() == 1;
+    List<String> head = new ArrayList<>(keys);
+    if (!isOne) {
+      head.add(0, Integer.toString(keys.size()));
+    }
     String lease = Long.toString(LEASE_MS);
     return jedis -> {
       String token = newToken();
-      Object grant = jedis.sendCommand(Seckill.LOCK, key, lease, "TOKEN", token, "BLOCK", "0");
+      String[] lock = join(head, List.of(lease, "TOKEN", token, "BLOCK", "0"), options);
+      Object grant = jedis.sendCommand(isOne ? Seckill.LOCK : Seckill.MLOCK, lock);
       Samples.check(grant != null, "LOCK gave up");
-      return () -> checkReleased(jedis.sendCommand(Seckill.UNLOCK, key, token));
+      String[] unlock = join(head, List.of(token), List.of());
+      return () ->
+          checkReleased(
+              jedis.sendCommand(isOne ? Seckill.UNLOCK : Seckill.MUNLOCK, unlock), keys.size());
     };
+  }
+
+  private static String[] join(List<String> head, List<String> middle, List<String> tail) {
+    List<String> all = new ArrayList<>(head);
+    all.addAll(middle);
+    all.addAll(tail);
+    return all.toArray(String[]::new);
   }
 
   /** Retries after a millisecond or two, at random so that the threads do not move in step. */
@@ -33,7 +76,7 @@ interface Mutex {
       while (jedis.set(key, token, ifFree) == null) {
         LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(1_000_000, 2_000_000));
       }
-      return () -> checkReleased(jedis.evalsha(unlockSha, List.of(key), List.of(token)));
+      return () -> checkReleased(jedis.evalsha(unlockSha, List.of(key), List.of(token)), 1);
     };
   }
 
@@ -48,7 +91,7 @@ interface Mutex {
     return Long.toHexString(ThreadLocalRandom.current().nextLong());
   }
 
-  private static void checkReleased(Object reply) {
-    Samples.check(Long.valueOf(1).equals(reply), "the lock was lost before its release");
+  private static void checkReleased(Object reply, long keys) {
+    Samples.check(Long.valueOf(keys).equals(reply), "the lock was lost before its release");
   }
 }

@@ -68,7 +68,7 @@ final class Sale {
     AtomicInteger queue = new AtomicInteger(buyers);
     Crowd.Round round =
         crowd.run(
-            () -> queue.getAndDecrement() > 0,
+            turns -> queue.getAndDecrement() > 0,
             jedis -> {
               long start = System.nanoTime();
               if (way.buy().test(jedis)) {

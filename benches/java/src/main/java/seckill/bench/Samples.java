@@ -17,6 +17,11 @@ final class Samples {
     print(way, "max_ms", nanos.getMaxValue() / 1e6);
   }
 
+  static void printRound(String way, Crowd.Round round) {
+    printPercentiles(way, round.nanos());
+    print(way, "per_second", round.turns() / round.seconds());
+  }
+
   /** Ends the run if a way did not do its work. */
   static void check(boolean holds, String otherwise) {
     if (!holds) {

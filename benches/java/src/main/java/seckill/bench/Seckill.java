@@ -7,6 +7,8 @@ import redis.clients.jedis.commands.ProtocolCommand;
 enum Seckill implements ProtocolCommand {
   DECR,
   LOCK,
+  MLOCK,
+  MUNLOCK,
   UNLOCK;
 
   private final byte[] raw = ("SECKILL." + name()).getBytes(StandardCharsets.US_ASCII);

@@ -18,13 +18,14 @@ mod traffic;
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;
+use std::thread;
 
 use clap::Parser;
 use fastrand::Rng;
 use harness::Server;
 
-use crate::audit::Finding;
 use crate::faults::Fault;
+use crate::run::Outcome;
 use crate::topology::{Layout, Mode, Topology};
 
 #[derive(Parser)]
@@ -60,37 +61,28 @@ fn describe_server() -> String {
     format!("{product} {major}.{minor}, io-threads {}", server.client().call("CONFIG GET io-threads")[1])
 }
 
+/// The topologies run side by side, since each spends most of its time waiting.
 fn survives_faults(options: &Options, mut rng: Rng) -> bool {
-    let mut totals = BTreeMap::<String, usize>::new();
-    let mut findings = 0;
-    for (turn, layout) in (options.seed % 2..).zip(Layout::ALL) {
-        // Forked before the filter, so that `--only` repeats its part of a whole run.
-        let mut rng = rng.fork();
-        if options.only.is_some_and(|only| only != layout) {
-            continue;
-        }
-        let in_turn = if turn % 2 == 0 { Mode::Held } else { Mode::Wait };
-        let mode = (layout != Layout::Single).then(|| options.mode.unwrap_or(in_turn));
-        let title = mode.map_or_else(|| format!("{layout:?}"), |mode| format!("{layout:?} ({mode:?})"));
-        let mut topology = Topology::start(layout, mode);
-        let plan = plan(&topology, options.faults.div_ceil(Layout::ALL.len()), &mut rng);
-        let outcome = run::run(&mut topology, mode, rng.fork(), |topology, traffic| {
-            for (index, &fault) in plan.iter().enumerate() {
-                println!("{title} {}/{}: {}", index + 1, plan.len(), fault.name());
-                faults::inject(fault, topology, traffic, &mut rng);
-                traffic.wait_for_every_client();
+    let outcomes = thread::scope(|scope| {
+        let mut runs = Vec::new();
+        for (turn, layout) in (options.seed % 2..).zip(Layout::ALL) {
+            // Forked before the filter, so that `--only` repeats its part of a whole run.
+            let rng = rng.fork();
+            let in_turn = if turn % 2 == 0 { Mode::Held } else { Mode::Wait };
+            let mode = (layout != Layout::Single).then(|| options.mode.unwrap_or(in_turn));
+            if options.only.is_none_or(|only| only == layout) {
+                runs.push(
+                    scope
+                        .spawn(move || suffer(layout, mode, options.faults.div_ceil(Layout::ALL.len()), rng)),
+                );
             }
-        });
-        print_findings(&outcome.findings);
-        findings += outcome.findings.len();
-        let mut add = |what: String, count| *totals.entry(what).or_default() += count;
-        plan.iter().for_each(|fault| add(format!("fault: {}", fault.name()), 1));
-        add("faults".into(), plan.len());
-        if mode == Some(Mode::Held) {
-            add("faults with held replies".into(), plan.len());
         }
-        outcome.audited.into_iter().for_each(|(what, count)| add(format!("audited: {what}"), count));
-        outcome.mishaps.into_iter().for_each(|(what, count)| add(format!("sent again after: {what}"), count));
+        Vec::from_iter(runs.into_iter().map(|run| run.join().expect("the topology ran to its end")))
+    });
+    let findings: usize = outcomes.iter().map(|outcome| outcome.findings.len()).sum();
+    let mut totals = BTreeMap::<String, usize>::new();
+    for (what, count) in outcomes.into_iter().flat_map(|outcome| outcome.counts) {
+        *totals.entry(what).or_default() += count;
     }
     println!();
     for (what, &count) in &totals {
@@ -98,6 +90,29 @@ fn survives_faults(options: &Options, mut rng: Rng) -> bool {
     }
     println!("{findings:>8}  findings");
     findings == 0 && totals.values().all(|&count| count > 0)
+}
+
+fn suffer(layout: Layout, mode: Option<Mode>, at_least: usize, mut rng: Rng) -> Outcome {
+    const FINDINGS_SHOWN: usize = 20;
+    let title = mode.map_or_else(|| format!("{layout:?}"), |mode| format!("{layout:?} ({mode:?})"));
+    let mut topology = Topology::start(layout, mode);
+    let plan = plan(&topology, at_least, &mut rng);
+    let mut outcome = run::run(&mut topology, mode, rng.fork(), |topology, traffic| {
+        for (index, &fault) in plan.iter().enumerate() {
+            println!("{title} {}/{}: {}", index + 1, plan.len(), fault.name());
+            faults::inject(fault, topology, traffic, &mut rng);
+            traffic.wait_for_every_client();
+        }
+    });
+    for finding in outcome.findings.iter().take(FINDINGS_SHOWN) {
+        println!("{title} FOUND {:?}: {}", finding.check, finding.detail);
+    }
+    outcome.counts.extend(plan.iter().map(|fault| (format!("fault: {}", fault.name()), 1)));
+    outcome.counts.push(("faults".into(), plan.len()));
+    if mode == Some(Mode::Held) {
+        outcome.counts.push(("faults with held replies".into(), plan.len()));
+    }
+    outcome
 }
 
 /// Shuffled rounds of every fault that the topology can suffer.
@@ -111,11 +126,4 @@ fn plan(topology: &Topology, at_least: usize, rng: &mut Rng) -> Vec<Fault> {
     }
     plan.truncate(length);
     plan
-}
-
-fn print_findings(findings: &[Finding]) {
-    const SHOWN: usize = 20;
-    for finding in findings.iter().take(SHOWN) {
-        println!("FOUND {:?}: {}", finding.check, finding.detail);
-    }
 }

@@ -1,6 +1,5 @@
 //! One run on one topology: open the shops, trade through the trouble, close, and audit.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
@@ -19,8 +18,8 @@ use crate::traffic::Traffic;
 
 pub struct Outcome {
     pub findings: Vec<Finding>,
-    pub audited: Vec<(&'static str, usize)>,
-    pub mishaps: BTreeMap<String, usize>,
+    /// How much the audit had to look at, and what the clients met with.
+    pub counts: Vec<(String, usize)>,
 }
 
 pub fn run(
@@ -66,11 +65,12 @@ pub fn run(
     assert_servers_are_sound(topology);
     let mut history = History { refusals_last: !sends_wait, ..History::default() };
     actors.into_iter().for_each(|actor| history.absorb(actor.history));
-    Outcome {
-        findings: audit(&history, &books),
-        audited: coverage::count(&history, &books),
-        mishaps: traffic.mishaps(),
-    }
+    let audited = coverage::count(&history, &books)
+        .into_iter()
+        .map(|(what, count)| (format!("audited: {what}"), count));
+    let mishaps =
+        traffic.mishaps().into_iter().map(|(what, count)| (format!("sent again after: {what}"), count));
+    Outcome { findings: audit(&history, &books), counts: audited.chain(mishaps).collect() }
 }
 
 fn open(topology: &Topology, shop: Shop) {

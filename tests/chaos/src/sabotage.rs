@@ -1,5 +1,7 @@
 //! Runs that go wrong on purpose, to show that the clients' records and the auditor notice.
 
+use std::thread;
+
 use fastrand::Rng;
 use harness::{Client, wait_until};
 
@@ -11,29 +13,39 @@ use crate::topology::{Layout, Mode, Topology};
 use crate::traffic::Traffic;
 
 pub fn is_noticed(mut rng: Rng) -> bool {
+    let other_rng = rng.fork();
+    let (damaged, careless) = thread::scope(|scope| {
+        let careless = scope.spawn(|| fail_over_without_holding(other_rng));
+        (damage(rng), careless.join().expect("the failover ran to its end"))
+    });
     println!("Extra stock, a sale rolled back and locks deleted:");
-    let damaged = run(&mut Topology::start(Layout::Single, None), None, rng.fork(), |topology, traffic| {
+    let sees_damage = trips(
+        &damaged,
+        &[Oversold, Unbalanced, LostOrder, TakenTwice, StreamDiffers, TwoHolders, TooManyHolders, LostLock],
+    );
+    println!("A failover whose clients count on held replies, with seckill.wait-replicas turned off:");
+    trips(&careless, &[LostOrder]) && sees_damage
+}
+
+fn damage(rng: Rng) -> Outcome {
+    run(&mut Topology::start(Layout::Single, None), None, rng, |topology, traffic| {
         let mut client = topology.servers()[0].client();
         let [first, second] = SHOPS[0].cart();
         assert_eq!(client.call(format!("SECKILL.RESTOCK {first} 10 from-nowhere"))[0], "OK");
         roll_back(&mut client, &second);
         break_locks(&mut client, traffic);
-    });
-    let sees_damage = trips(
-        &damaged,
-        &[Oversold, Unbalanced, LostOrder, TakenTwice, StreamDiffers, TwoHolders, TooManyHolders, LostLock],
-    );
+    })
+}
 
-    println!("A failover whose clients count on held replies, with seckill.wait-replicas turned off:");
+fn fail_over_without_holding(rng: Rng) -> Outcome {
     let held = Some(Mode::Held);
-    let careless = run(&mut Topology::start(Layout::Sentinel, held), held, rng.fork(), |topology, _| {
+    run(&mut Topology::start(Layout::Sentinel, held), held, rng, |topology, _| {
         let Topology::Sentinel(group) = topology else { unreachable!("it was started with Sentinel") };
         assert_eq!(group.primary().client().call("CONFIG SET seckill.wait-replicas 0"), "OK");
         cut_replication(group.primary());
-        sell(&mut group.primary().client(), &SHOPS[0].sales()[0]);
+        sell(&mut group.primary().client(), &SHOPS[0].cart()[0]);
         group.crash_and_fail_over();
-    });
-    trips(&careless, &[LostOrder]) && sees_damage
+    })
 }
 
 fn trips(outcome: &Outcome, checks: &[Check]) -> bool {

@@ -42,7 +42,13 @@ impl Topology {
                 builder.set("seckill.wait-replicas 1").set(format!("seckill.wait-timeout {REPLICA_WAIT_MS}"));
         }
         match layout {
-            Layout::Single => Self::Single(builder.set("appendfsync always").start()),
+            Layout::Single => {
+                // With I/O threads, Redis 8 can reply before it has written the AOF, even to a plain `SET`.
+                // Nothing is then durable on a single server, so there would be nothing to audit.
+                let replies_early = matches!(Server::start().version(), ("redis", (8.., _)));
+                let threads = if replies_early { "io-threads 1" } else { "" };
+                Self::Single(builder.set("appendfsync always").set(threads).start())
+            }
             Layout::Pair => {
                 let primary = builder.clone().start();
                 let replica = builder.set(format!("replicaof 127.0.0.1 {}", primary.port())).start();

@@ -1,0 +1,8 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
+export * from "./errors.js";
+export type { Lease } from "./locks.js";
+export type { Cart, Sale } from "./sales.js";
+export { Seckill } from "./seckill.js";
+export type { Client } from "./transport.js";
+export type * from "./types.js";

@@ -3,7 +3,7 @@
 use harness::{Client, Cluster, Reply, Server};
 
 /// Every command that clients may send, on the key `KEY`.
-pub const WRITES: [&str; 12] = [
+pub const WRITES: [&str; 23] = [
     "SECKILL.LOCK KEY 60000",
     "SECKILL.UNLOCK KEY token",
     "SECKILL.RENEW KEY token 60000",
@@ -16,9 +16,20 @@ pub const WRITES: [&str; 12] = [
     "SECKILL.CANCEL KEY order",
     "SECKILL.REFUND KEY order",
     "SECKILL.EXTEND KEY order 1000",
+    "SECKILL.BATCH KEY PURCHASES 1 1 buyer order data",
+    "SECKILL.MCONFIRM 1 KEY order",
+    "SECKILL.MCANCEL 1 KEY order",
+    "SECKILL.MREFUND 1 KEY order",
+    "SECKILL.MEXTEND 1 KEY order 1000",
+    "SECKILL.AMEND KEY order 1 edit",
+    "SECKILL.MAMEND 1 KEY order 1 edit",
+    "SECKILL.SETSTOCK KEY 100 1",
+    "SECKILL.MLOCK 1 KEY 60000",
+    "SECKILL.MUNLOCK 1 KEY token",
+    "SECKILL.MRENEW 1 KEY token 60000",
 ];
-pub const READS: [&str; 4] =
-    ["SECKILL.INFO KEY", "SECKILL.ORDER KEY order", "SECKILL.BUYER KEY buyer", "SECKILL.SCAN KEY 0"];
+pub const READS: [&str; 5] =
+    ["SECKILL.INFO KEY", "SECKILL.ORDER KEY order", "SECKILL.BUYER KEY buyer", "SECKILL.SCAN KEY 0", "SECKILL.STOCK KEY"];
 
 pub fn every_command(key: &str) -> impl Iterator<Item = String> {
     WRITES.iter().chain(&READS).map(move |line| line.replace("KEY", key))

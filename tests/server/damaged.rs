@@ -142,8 +142,8 @@ fn huge_counts_and_broken_invariants_are_refused_with_their_cause() {
 fn a_newer_format_is_refused_and_the_log_says_so() {
     let mut restorer = Restorer::start();
     let mut newer_type = restorer.sale.clone();
-    newer_type[PREFIX_BYTES - 1] += 1;
-    let newer_chunk = Restorer::forge(&restorer.sale, b"\x02\x03\x00\x05\0\0\0\0\0\0\0");
+    newer_type[PREFIX_BYTES - 1] = 3;
+    let newer_chunk = Restorer::forge(&restorer.sale, b"\x03\x03\x00\x05\0\0\0\0\0\0\0");
     for dump in [newer_type, newer_chunk] {
         assert!(restorer.restore(&dump).is_error());
     }

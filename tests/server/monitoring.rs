@@ -5,23 +5,35 @@ use harness::{Server, build_module, module_path, wait_until};
 use crate::fixture::{Pair, play};
 
 /// Each command with an example, the keys in it, and the arguments that its help must name.
-const COMMANDS: [(&str, &str, &str, &str); 16] = [
-    ("LOCK", "k 1 TOKEN t", "k", "key ttl TOKEN BLOCK WATCHDOG ENTRY"),
-    ("UNLOCK", "k t", "k", "key token ENTRY"),
+const COMMANDS: [(&str, &str, &str, &str); 28] = [
+    ("LOCK", "k 1 TOKEN t", "k", "key ttl TOKEN BLOCK WATCHDOG ENTRY SHARED"),
+    ("UNLOCK", "k t", "k", "key token ENTRY KEEP"),
     ("RENEW", "k t 1", "k", "key token ttl WATCHDOG"),
-    ("DECR", "k 1 LOCK l t", "k", "key quantity BUYER ORDER HOLD LOCK"),
-    ("MDECR", "3 a b c 1 1 1 ORDER o", "a b c", "numkeys key quantity BUYER ORDER HOLD"),
-    ("CREATE", "k 1 LIMIT 1", "k", "key stock LIMIT START END HOLD RETAIN STREAM PAUSE"),
-    ("ALTER", "k LIMIT 1", "k", "key LIMIT START END HOLD RETAIN STREAM PAUSE RESUME"),
+    ("DECR", "k 1 LOCK l t", "k", "key quantity BUYER ORDER HOLD LOCK DATA QUEUE"),
+    ("MDECR", "3 a b c 1 1 1 ORDER o", "a b c", "numkeys key quantity BUYER ORDER HOLD DATA"),
+    ("CREATE", "k 1 LIMIT 1", "k", "key stock LIMIT START END HOLD RETAIN STREAM PAUSE LATE MAXQUEUE DRAW"),
+    ("ALTER", "k LIMIT 1", "k", "key LIMIT START END HOLD RETAIN STREAM PAUSE RESUME LATE MAXQUEUE DRAW"),
     ("RESTOCK", "k 1 r", "k", "key delta id"),
     ("CONFIRM", "k o", "k", "key order"),
     ("CANCEL", "k o", "k", "key order"),
-    ("REFUND", "k o", "k", "key order"),
+    ("REFUND", "k o", "k", "key order NORESTOCK"),
     ("EXTEND", "k o 1", "k", "key order ms"),
     ("INFO", "k", "k", "key"),
     ("ORDER", "k o", "k", "key order"),
     ("BUYER", "k b", "k", "key id"),
     ("SCAN", "k 0", "k", "key cursor COUNT STATE"),
+    ("BATCH", "k PURCHASES 1 1 b o d", "k", "key HOLD QUEUE PURCHASES count quantity buyer order data"),
+    ("MCONFIRM", "3 a b c o", "a b c", "numkeys key order"),
+    ("MCANCEL", "3 a b c o", "a b c", "numkeys key order"),
+    ("MREFUND", "3 a b c o NORESTOCK", "a b c", "numkeys key order NORESTOCK"),
+    ("MEXTEND", "3 a b c o 1", "a b c", "numkeys key order ms"),
+    ("AMEND", "k o 1 i", "k", "key order delta id NORESTOCK"),
+    ("MAMEND", "3 a b c o 1 1 1 i", "a b c", "numkeys key order delta id NORESTOCK"),
+    ("SETSTOCK", "k 1 1", "k", "key total version"),
+    ("STOCK", "a b c", "a b c", "key"),
+    ("MLOCK", "3 a b c 1 TOKEN t", "a b c", "numkeys key ttl TOKEN BLOCK WATCHDOG ENTRY SHARED"),
+    ("MUNLOCK", "3 a b c t", "a b c", "numkeys key token ENTRY KEEP"),
+    ("MRENEW", "3 a b c t 1", "a b c", "numkeys key token ttl WATCHDOG"),
 ];
 
 #[test]
@@ -49,8 +61,8 @@ fn every_command_describes_its_keys_flags_and_arguments() {
 
         let flags = client.call(format!("COMMAND INFO SECKILL.{name}"))[0][2].clone();
         let has = |flag| flags.items().iter().any(|item| *item == flag);
-        let reads = ["INFO", "ORDER", "BUYER", "SCAN"].contains(&name);
-        let takes_more = ["LOCK", "DECR", "MDECR", "CREATE", "RESTOCK"].contains(&name);
+        let reads = ["INFO", "ORDER", "BUYER", "SCAN", "STOCK"].contains(&name);
+        let takes_more = ["LOCK", "DECR", "MDECR", "CREATE", "RESTOCK", "BATCH", "MLOCK"].contains(&name);
         assert_eq!(
             [has("readonly"), has("write"), has("denyoom")],
             [reads, !reads, takes_more],

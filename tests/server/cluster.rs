@@ -28,8 +28,13 @@ pub const WRITES: [&str; 23] = [
     "SECKILL.MUNLOCK 1 KEY token",
     "SECKILL.MRENEW 1 KEY token 60000",
 ];
-pub const READS: [&str; 5] =
-    ["SECKILL.INFO KEY", "SECKILL.ORDER KEY order", "SECKILL.BUYER KEY buyer", "SECKILL.SCAN KEY 0", "SECKILL.STOCK KEY"];
+pub const READS: [&str; 5] = [
+    "SECKILL.INFO KEY",
+    "SECKILL.ORDER KEY order",
+    "SECKILL.BUYER KEY buyer",
+    "SECKILL.SCAN KEY 0",
+    "SECKILL.STOCK KEY",
+];
 
 pub fn every_command(key: &str) -> impl Iterator<Item = String> {
     WRITES.iter().chain(&READS).map(move |line| line.replace("KEY", key))
@@ -190,7 +195,9 @@ fn a_cart_split_over_two_nodes_is_tried_again() {
     let (cart, own) = ("SECKILL.MDECR 2 {a}:1 {a}:2 1 1", "MGET {a}:1 {a}:2");
     assert_eq!(error_code(&asking(&mut target, own)), "TRYAGAIN");
     assert_eq!(asking(&mut target, cart), asking(&mut target, own));
-    assert_eq!(source.call(cart), source.call(own));
+    // The server routes a cart by its first key, and the module looks at the others.
+    assert_eq!(source.call(cart), source.call("GET {a}:1"));
+    assert_eq!(source.call("SECKILL.MDECR 2 {a}:2 {a}:1 1 1"), source.call(own));
     cluster.move_key(moving, "{a}:2");
     assert_eq!(asking(&mut target, cart), "[OK nil 2]");
     assert_eq!(asking(&mut target, "SECKILL.INFO {a}:1").field("sold"), "1");

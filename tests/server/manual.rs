@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use harness::{Reply, Server, project_root, wait_until};
+use regex_lite::Regex;
 
 use crate::manual_replay::{replay, typed};
 
@@ -16,6 +17,27 @@ fn pages() -> impl Iterator<Item = String> {
     let docs = fs::read_dir(project_root().join("docs")).unwrap();
     let paths = docs.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
     paths.filter(|path| path.ends_with(".md")).chain(["README.md".into()])
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let link = Regex::new(r"\]\(([^):#]*)#?([^):]*)\)").unwrap();
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "")
+    };
+    for path in pages() {
+        let here = project_root().join(&path);
+        for (whole, [file, section]) in link.captures_iter(&page(&path)).map(|found| found.extract()) {
+            let there = if file.is_empty() { here.clone() } else { here.parent().unwrap().join(file) };
+            assert!(there.exists(), "{path}: {whole}");
+            if !section.is_empty() {
+                let text = fs::read_to_string(there).unwrap();
+                let mut headings = text.lines().filter(|line| line.starts_with('#'));
+                assert!(headings.any(|heading| anchor(heading) == section), "{path}: {whole}");
+            }
+        }
+    }
 }
 
 #[test]

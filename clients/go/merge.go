@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -42,15 +43,13 @@ type laneKey struct {
 type lane struct {
 	senders int
 	unsent  []*batch
-	// lastSize is a guess at the next batch's size.
-	lastSize int
 }
 
 type batch struct {
 	// ctx has the first caller's values, for hooks that trace, and nobody's cancellation.
 	ctx     context.Context
 	opened  time.Time
-	tickets []ticket
+	tickets []*ticket
 	// done wakes all the callers at once, which costs less than a channel for each.
 	done chan struct{}
 }
@@ -70,21 +69,20 @@ func (c *Client) merge(ctx context.Context, sale string, p *Purchase) (Receipt, 
 	if ctx.Err() != nil {
 		return Receipt{Order: p.Order}, context.Cause(ctx)
 	}
-	b, index := c.join(ctx, laneKey{sale, p.Hold, p.Queue}, p)
+	t := &ticket{quantity: p.Quantity, buyer: p.Buyer, order: p.Order, data: p.Data}
 	select {
-	case <-b.done:
-		return receipt(p.Order, b.tickets[index].reply), b.tickets[index].err
+	case <-c.join(ctx, laneKey{sale, p.Hold, p.Queue}, t):
+		return receipt(p.Order, t.reply), t.err
 	case <-ctx.Done():
 	}
 	c.merger.Lock()
 	defer c.merger.Unlock()
-	t := &b.tickets[index]
 	t.isWithdrawn = true
 	return Receipt{Order: p.Order}, (&call{mayHaveRun: t.isSent}).explain(p.Order, context.Cause(ctx))
 }
 
-// join adds the purchase to the lane's newest batch, and sees that someone will send it.
-func (c *Client) join(ctx context.Context, key laneKey, p *Purchase) (*batch, int) {
+// join adds the ticket to the lane's newest batch, and sees that someone will send it.
+func (c *Client) join(ctx context.Context, key laneKey, t *ticket) (done <-chan struct{}) {
 	c.merger.Lock()
 	defer c.merger.Unlock()
 	l := c.merger.lanes[key]
@@ -93,16 +91,15 @@ func (c *Client) join(ctx context.Context, key laneKey, p *Purchase) (*batch, in
 		c.merger.lanes[key] = l
 	}
 	if len(l.unsent) == 0 || !l.unsent[len(l.unsent)-1].hasRoom() {
-		tickets := make([]ticket, 0, l.lastSize)
-		l.unsent = append(l.unsent, &batch{context.WithoutCancel(ctx), time.Now(), tickets, make(chan struct{})})
+		l.unsent = append(l.unsent, &batch{ctx: context.WithoutCancel(ctx), opened: time.Now(), done: make(chan struct{})})
 		if l.senders < mostSenders {
 			l.senders++
 			go c.drain(key, l)
 		}
 	}
 	b := l.unsent[len(l.unsent)-1]
-	b.tickets = append(b.tickets, ticket{quantity: p.Quantity, buyer: p.Buyer, order: p.Order, data: p.Data})
-	return b, len(b.tickets) - 1
+	b.tickets = append(b.tickets, t)
+	return b.done
 }
 
 func (b *batch) hasRoom() bool {
@@ -112,6 +109,8 @@ func (b *batch) hasRoom() bool {
 // drain sends the lane's batches, oldest first, until none is left.
 func (c *Client) drain(key laneKey, l *lane) {
 	for {
+		// Callers that are ready to run get to join first. Otherwise every other batch would hold just one.
+		runtime.Gosched()
 		c.merger.Lock()
 		if len(l.unsent) == 0 {
 			if l.senders--; l.senders == 0 {
@@ -121,7 +120,7 @@ func (c *Client) drain(key laneKey, l *lane) {
 			return
 		}
 		b := l.unsent[0]
-		l.unsent, l.lastSize = slices.Delete(l.unsent, 0, 1), len(b.tickets)
+		l.unsent = slices.Delete(l.unsent, 0, 1)
 		c.merger.Unlock()
 		c.deliver(key, b)
 		close(b.done)
@@ -132,12 +131,8 @@ func (c *Client) drain(key laneKey, l *lane) {
 func (c *Client) deliver(key laneKey, b *batch) {
 	ctx, cancel := context.WithDeadline(b.ctx, b.opened.Add(c.timeout))
 	defer cancel()
-	open := make([]*ticket, len(b.tickets))
-	for i := range open {
-		open[i] = &b.tickets[i]
-	}
 	var call call
-	for len(open) > 0 {
+	for open := b.tickets; len(open) > 0; {
 		reply, err := call.run(ctx, c, func() command {
 			open = c.merger.board(open)
 			return key.command(open)

@@ -69,7 +69,7 @@ func TestEntryIDsCompareAsNumbers(t *testing.T) {
 
 // BenchmarkBuy is for profiles of the purchase path. `make bench-clients` gives the figures.
 func BenchmarkBuy(b *testing.B) {
-	client, _ := start(b)
+	client, rdb := start(b)
 	sale := client.Sale("sale")
 	must(sale.Create(b.Context(), 1<<40, Limit(2)))
 	var next atomic.Int64
@@ -86,4 +86,7 @@ func BenchmarkBuy(b *testing.B) {
 		})
 	}
 	callers.Wait()
+	var batches float64
+	must(fmt.Sscanf(rdb.InfoMap(b.Context(), "commandstats").Item("Commandstats", "cmdstat_seckill.batch"), "calls=%g", &batches))
+	b.ReportMetric(float64(b.N)/batches, "purchases/batch")
 }

@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
         Err(Invalid("a number is too long"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn at_most(&mut self, max: u64, otherwise: &'static str) -> Result<u64, Invalid> {
         let number = self.number()?;
         ensure(number <= max, otherwise).map(|()| number)
@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
         time_ms.filter(|&time_ms| time_ms <= LATEST_MS).ok_or(Invalid("a time is out of range"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self) -> Result<&'a [u8], Invalid> {
         let length = usize::try_from(self.number()?).ok();
         length.and_then(|length| self.0.split_off(..length)).ok_or(Invalid("it is cut short"))

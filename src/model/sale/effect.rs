@@ -233,7 +233,7 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn write_order(order: &Order, has_more: bool, out: &mut Vec<u8>) {
     out.bytes(order.id);
     out.push(order.state as u8);

@@ -82,17 +82,23 @@ impl Persistent for Sale {
         self.check(effect, found).map(|()| self.perform(effect, found))
     }
 
-    fn replay_all_or_none(&mut self, effects: Reader) -> Result<(), Invalid> {
+    fn replay_all_or_none(&mut self, mut effects: Reader) -> Result<(), Invalid> {
         if effects.is_empty() {
             return Ok(());
         }
         let mut rest = effects;
         let first = SaleEffect::read(&mut rest)?;
         if rest.is_empty() {
-            self.apply(&first)
-        } else {
-            self.check_all(effects).and_then(|()| self.replay(effects))
+            return self.apply(&first);
         }
+        self.check_all(effects)?;
+        while !effects.is_empty() {
+            let effect = SaleEffect::read(&mut effects)?;
+            // A new order is known not to be there.
+            let subject = Subject::of(&effect).filter(|_| !matches!(effect, SaleEffect::Place(_)));
+            self.perform(&effect, subject.and_then(|subject| self.locate(subject)));
+        }
+        Ok(())
     }
 
     fn heap_bytes(&self) -> usize {

@@ -62,7 +62,7 @@ impl<'a> Purchase<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn ids(&self) -> Ids<'a> {
         Ids { order: self.order.map(Id::new), buyer: self.buyer.map(Id::new) }
     }

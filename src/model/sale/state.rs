@@ -70,7 +70,7 @@ impl Sale {
     }
 
     /// What is available to anyone who is not in the queue.
-    #[inline]
+    #[inline(always)]
     pub fn free_units(&self) -> u64 {
         match self.queue() {
             Some(queue) if queue.list.has_any_up_to(self.books.attainable()) => {

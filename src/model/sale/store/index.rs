@@ -145,7 +145,7 @@ impl Index {
         segment.slots[segment.home(hash.0)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, spot: Spot, value: u64) {
         debug_assert_eq!(self.search(spot.hash, |_| false).1.at, spot.at, "the index has changed");
         match &mut self.0 {

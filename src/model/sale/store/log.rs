@@ -143,7 +143,7 @@ impl Log {
         self.parts().0.end_cursor()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, record: &NewRecord) -> Position {
         let (tail, _) = self.parts_mut();
         if tail.has_capacity_for(record) { tail.append(record) } else { self.grow_and_append(record) }

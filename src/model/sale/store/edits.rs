@@ -2,8 +2,12 @@
 
 use std::iter;
 
+use super::allocation::size_for;
 use crate::codec::wire::Reader;
 use crate::model::sale::order::Edit;
+
+/// An edit's other parts: the id's length, the delta and a flag.
+const MAX_BYTES_BESIDE_ID: usize = 2 + 8 + 1;
 
 #[derive(Clone, Default)]
 pub struct PageEdits {
@@ -45,21 +49,21 @@ impl PageEdits {
         let order = &mut self.orders[at];
         order.quantity = quantity;
         if let Some(edit) = edit {
-            self.encoded_bytes -= order.encoded.len();
+            let (length, old_bytes) = (order.encoded.len(), order.encoded.capacity());
+            order.encoded.reserve_exact(size_for(length + edit.id.len() + MAX_BYTES_BESIDE_ID) - length);
             edit.write(&mut order.encoded);
-            self.encoded_bytes += order.encoded.len();
+            self.encoded_bytes += order.encoded.capacity() - old_bytes;
             order.count += 1;
         }
     }
 
     pub fn remove(&mut self, offset: usize) {
         if let Ok(at) = self.search(offset) {
-            self.encoded_bytes -= self.orders.remove(at).encoded.len();
+            self.encoded_bytes -= self.orders.remove(at).encoded.capacity();
         }
     }
 
     pub fn heap_bytes(&self) -> usize {
-        // A growing vector is about two thirds full.
-        size_of::<Self>() + self.orders.capacity() * size_of::<OrderEdits>() + self.encoded_bytes * 3 / 2
+        size_of::<Self>() + self.orders.capacity() * size_of::<OrderEdits>() + self.encoded_bytes
     }
 }

@@ -11,6 +11,8 @@ use std::sync::LazyLock;
 
 use ahash::RandomState;
 
+use super::allocation::size_for;
+
 const VALUE_BITS: u32 = 34;
 const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
 /// Greater than any slot in use, so it ends a search too.
@@ -271,8 +273,7 @@ fn slots_for(len: usize, depth: u32) -> usize {
     if depth <= MAX_ROOMY_DEPTH {
         return (len + len / 3 + 4).next_power_of_two();
     }
-    let wanted = len + len / 7 + 8;
-    wanted.next_multiple_of(wanted.next_power_of_two() / 8)
+    size_for(len + len / 7 + 8)
 }
 
 impl Segment {

@@ -1,6 +1,7 @@
 //! The containers behind a sale. Each grows a small piece at a time, so that no write stalls the
 //! server, and gives memory back as it empties.
 
+mod allocation;
 mod edits;
 pub mod index;
 pub mod log;

@@ -5,9 +5,18 @@ use std::fs;
 
 use harness::Server;
 
+use crate::features::stored::{KEPT_LOCK_AND_DRAW, SHARED_LOCK_AND_QUEUE};
 use crate::fixture::Pair;
 
-/// Keys with every feature, and enough orders for several chunks.
+/// Transcripts that make a lock `l`, which ends at `$lease`, and a sale `s`, and that check them later.
+pub struct Scene {
+    pub fill: &'static str,
+    pub check: &'static str,
+}
+
+const SCENES: [Scene; 3] = [Scene { fill: FILL, check: CHECK }, SHARED_LOCK_AND_QUEUE, KEPT_LOCK_AND_DRAW];
+
+/// Keys with every feature of format 1, and enough orders for several chunks.
 const FILL: &str = r"
     SECKILL.LOCK l 600000 TOKEN a\x00 ; SECKILL.LOCK l 600000 TOKEN a\x00 ENTRY <256>
     SECKILL.LOCK l 600000 TOKEN a\x00 ENTRY e
@@ -38,7 +47,9 @@ const CHECK: &str = r"
 ";
 
 fn assert_survives(settings: &str, upheaval: &str) {
-    Pair::with(settings).play(&[FILL, upheaval, CHECK].join("\n"));
+    for scene in SCENES {
+        Pair::with(settings).play(&[scene.fill, upheaval, scene.check].join("\n"));
+    }
 }
 
 #[test]
@@ -84,8 +95,12 @@ fn keys_survive_rename_and_a_copy_is_independent() {
 
 #[test]
 fn keys_survive_migrate() {
+    SCENES.iter().for_each(migrate_and_back);
+}
+
+fn migrate_and_back(scene: &Scene) {
     let (mut pair, other) = (Pair::start(), Server::start());
-    pair.play(FILL);
+    pair.play(scene.fill);
     pair.play(&format!("MIGRATE 127.0.0.1 {} '' 0 60000 KEYS l s => OK\nDBSIZE => 0", other.port()));
     let port = pair.primary.port().to_string();
     assert_eq!(
@@ -94,7 +109,7 @@ fn keys_survive_migrate() {
     );
     // MIGRATE carries a TTL as a duration, so the deadlines have slipped.
     pair.play("PEXPIREAT l $lease XX ; PEXPIREAT s 4102444800000 XX => [1 1]");
-    pair.play(CHECK);
+    pair.play(scene.check);
 }
 
 #[test]
@@ -137,6 +152,22 @@ fn the_digest_sees_every_change() {
         "RESTOCK s -1 down",
         "ALTER s STREAM out",
         "ALTER s PAUSE",
+        "LOCK l 1 TOKEN a ENTRY read SHARED 0",
+        "UNLOCK l a ENTRY e",
+        "UNLOCK l a",
+        "LOCK l 600000 TOKEN b SHARED 0",
+        "RENEW l a 900000",
+        "ALTER s RESUME LATE 600000",
+        "ALTER s MAXQUEUE 9",
+        "SETSTOCK s 4 1",
+        "SETSTOCK s 4 2",
+        "DECR s 2 BUYER b ORDER p DATA d",
+        "AMEND s p 1 up",
+        "AMEND s p -1 down",
+        "DECR s 5 BUYER c ORDER q QUEUE",
+        "ALTER s START 4000000000000",
+        "ALTER s DRAW",
+        "ALTER s START 0",
     ] {
         assert!(!client.call(format!("SECKILL.{change}")).is_error());
         assert!(digests.insert(client.call("DEBUG DIGEST-VALUE l s").to_string()), "{change}");

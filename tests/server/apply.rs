@@ -25,6 +25,26 @@ const LOCK_LIFE: [&str; 3] = [
     "SECKILL.LOCK key 86400000 TOKEN t ENTRY inner",
     "SECKILL.UNLOCK key t ENTRY inner",
 ];
+/// The same for what format 2 added.
+const QUEUE_LIFE: [&str; 8] = [
+    "SECKILL.CREATE key 5 LIMIT 5 LATE 86400000 MAXQUEUE 9",
+    "SECKILL.BATCH key HOLD 86400000 QUEUE PURCHASES 3 4 a o1 d 2 b o2 d 3 c o3 d",
+    "SECKILL.AMEND key o1 -1 a NORESTOCK",
+    "SECKILL.SETSTOCK key 6 1",
+    "SECKILL.ALTER key START 4102444800000 DRAW",
+    "SECKILL.DECR key 2 BUYER d ORDER o4 QUEUE",
+    "SECKILL.CANCEL key o3",
+    "SECKILL.ALTER key START 0",
+];
+const SHARED_LIFE: [&str; 6] = [
+    "SECKILL.LOCK key 86400000 TOKEN t",
+    "SECKILL.LOCK key 86400000 TOKEN t ENTRY read SHARED 0",
+    "SECKILL.UNLOCK key t",
+    "SECKILL.LOCK key 86400000 TOKEN u SHARED 0",
+    "SECKILL.RENEW key u 96400000",
+    "SECKILL.UNLOCK key t ENTRY read",
+];
+const LIVES: [&[&str]; 4] = [&SALE_LIFE, &LOCK_LIFE, &QUEUE_LIFE, &SHARED_LIFE];
 
 type Payload = Vec<u8>;
 
@@ -158,7 +178,7 @@ fn a_payload_that_is_cut_short_or_padded_changes_nothing() {
 fn no_flipped_bit_leaves_a_broken_value() {
     let mut aof = CraftedAof::default();
     let mut keys = Vec::new();
-    for life in [payloads_of(&SALE_LIFE), payloads_of(&LOCK_LIFE)] {
+    for life in LIVES.map(payloads_of) {
         for step in 0..life.len() {
             for bit in 0..life[step].len() * 8 {
                 let mut damaged = life.clone();
@@ -175,15 +195,18 @@ fn no_flipped_bit_leaves_a_broken_value() {
 
 #[test]
 fn effects_that_are_repeated_missing_or_out_of_order_leave_no_broken_value() {
-    let (sale, lock) = (payloads_of(&SALE_LIFE), payloads_of(&LOCK_LIFE));
-    let all = [&sale[..], &lock[..]].concat();
+    let [sale, lock, queue, shared] = LIVES.map(payloads_of);
+    let all = [&sale[..], &lock, &queue, &shared].concat();
     let (mut aof, mut rng) = (CraftedAof::default(), fastrand::Rng::with_seed(1));
     let mut shuffled = |start| {
         let rest: Vec<_> = (0..12).map(|_| &all[rng.usize(1..all.len())]).collect();
         aof.add([start].into_iter().chain(rest))
     };
-    let keys: Vec<_> =
-        [&sale[0], &sale[0], &sale[3], &lock[0]].repeat(200).into_iter().map(&mut shuffled).collect();
+    let keys: Vec<_> = [&sale[0], &sale[0], &sale[3], &lock[0], &queue[0], &shared[0]]
+        .repeat(200)
+        .into_iter()
+        .map(&mut shuffled)
+        .collect();
     let server = aof.load();
     let mut client = server.client();
     keys.iter().for_each(|key| assert_sound(&mut client, key));

@@ -19,21 +19,43 @@ fn assert_rejected(commands: &[(&str, &str)], values: &str) {
     }
 }
 
-const POSITIVE_DURATIONS: [(&str, &str); 6] = [
+const POSITIVE_DURATIONS: [(&str, &str); 11] = [
     ("LOCK free ?", "ttl"),
     ("LOCK l ? TOKEN a", "ttl"),
     ("RENEW l a ?", "ttl"),
     ("LOCK free 1000 WATCHDOG ?", "WATCHDOG"),
     ("RENEW l a 900000 WATCHDOG ?", "WATCHDOG"),
     ("EXTEND s o ?", "ms"),
+    ("MEXTEND 1 s o ?", "ms"),
+    ("MLOCK 2 free l ? TOKEN a", "ttl"),
+    ("MRENEW 1 l a ?", "ttl"),
+    ("MLOCK 1 free 1000 WATCHDOG ?", "WATCHDOG"),
+    ("MRENEW 1 l a 900000 WATCHDOG ?", "WATCHDOG"),
 ];
 
-const QUANTITIES: [(&str, &str); 5] = [
+const QUANTITIES: [(&str, &str); 6] = [
     ("DECR counter ?", "quantity"),
     ("DECR s ? ORDER new", "quantity"),
     ("DECR missing ?", "quantity"),
     ("MDECR 2 s counter 1 ?", "quantity"),
-    ("RESTOCK s ? r", "delta"),
+    ("BATCH s PURCHASES 2 1 b p d ? b q d", "quantity"),
+    ("SETSTOCK s 1 ?", "version"),
+];
+
+const DELTAS: [(&str, &str); 3] =
+    [("RESTOCK s ? r", "delta"), ("AMEND s o ? a", "delta"), ("MAMEND 2 s missing o 1 ? a", "delta")];
+
+const COUNTS: [(&str, &str); 10] = [
+    ("MDECR ? s 1", "numkeys"),
+    ("MCONFIRM ? s o", "numkeys"),
+    ("MCANCEL ? s o", "numkeys"),
+    ("MREFUND ? s o", "numkeys"),
+    ("MEXTEND ? s o 1", "numkeys"),
+    ("MAMEND ? s o 1 a", "numkeys"),
+    ("MLOCK ? free 1", "numkeys"),
+    ("MUNLOCK ? l a", "numkeys"),
+    ("MRENEW ? l a 1", "numkeys"),
+    ("BATCH s PURCHASES ? 1 b p d", "count"),
 ];
 
 #[test]
@@ -44,6 +66,11 @@ fn durations_are_milliseconds_up_to_ten_years() {
         ("MDECR 1 s 1 ORDER new HOLD ?", "HOLD"),
         ("CREATE new 1 STREAM out HOLD ?", "HOLD"),
         ("ALTER s PAUSE RETAIN ?", "RETAIN"),
+        ("ALTER s PAUSE LATE ?", "LATE"),
+        ("BATCH s HOLD ? PURCHASES 1 1 b p d", "HOLD"),
+        ("MLOCK 1 free 1000 BLOCK ?", "BLOCK"),
+        ("UNLOCK l a KEEP ?", "KEEP"),
+        ("MUNLOCK 1 l a KEEP ?", "KEEP"),
     ];
     assert_rejected(
         &[&POSITIVE_DURATIONS[..], &others].concat(),
@@ -59,12 +86,19 @@ fn durations_are_milliseconds_up_to_ten_years() {
 
 #[test]
 fn amounts_are_whole_numbers_below_two_to_the_53() {
-    let others = [("CREATE new ?", "stock"), ("ALTER s LIMIT ?", "LIMIT"), ("MDECR ? s 1", "numkeys")];
+    let others = [
+        ("CREATE new ?", "stock"),
+        ("ALTER s LIMIT ?", "LIMIT"),
+        ("ALTER s MAXQUEUE ?", "MAXQUEUE"),
+        ("SETSTOCK s ? 1", "total"),
+        ("LOCK free 1 SHARED ?", "SHARED"),
+        ("MLOCK 1 free 1 SHARED ?", "SHARED"),
+    ];
     assert_rejected(
-        &[&QUANTITIES[..], &others].concat(),
+        &[&QUANTITIES[..], &DELTAS, &COUNTS, &others].concat(),
         &format!("{NOT_NUMBERS} 9007199254740992 -9007199254740992"),
     );
-    assert_rejected(&[&QUANTITIES[..4], &others].concat(), "-1");
+    assert_rejected(&[&QUANTITIES[..], &COUNTS, &others].concat(), "-1");
     assert_rejected(
         &[("SCAN s ?", "cursor"), ("SCAN s 0 COUNT ?", "COUNT"), ("SCAN s 0 STATE ?", "STATE")],
         r"'' x -1 1.5 \xff",
@@ -73,8 +107,8 @@ fn amounts_are_whole_numbers_below_two_to_the_53() {
 
 #[test]
 fn zero_is_an_error_where_it_would_mean_nothing() {
-    let others = [("MDECR ? s 1", "numkeys"), ("SCAN s 0 COUNT ?", "COUNT")];
-    assert_rejected(&[&POSITIVE_DURATIONS[..], &QUANTITIES, &others].concat(), "0");
+    let others = [("SCAN s 0 COUNT ?", "COUNT")];
+    assert_rejected(&[&POSITIVE_DURATIONS[..], &QUANTITIES, &DELTAS, &COUNTS, &others].concat(), "0");
 }
 
 #[test]
@@ -113,8 +147,29 @@ fn tokens_names_and_ids_are_1_to_256_bytes() {
         ("EXTEND s ? 1000", "order"),
         ("ORDER s ?", "order"),
         ("BUYER s ?", "id"),
+        ("MCONFIRM 1 s ?", "order"),
+        ("MCANCEL 1 s ?", "order"),
+        ("MREFUND 1 s ?", "order"),
+        ("MEXTEND 1 s ? 1000", "order"),
+        ("AMEND s ? 1 a", "order"),
+        ("AMEND s o 1 ?", "id"),
+        ("MAMEND 1 s ? 1 a", "order"),
+        ("MAMEND 1 s o 1 ?", "id"),
+        ("MLOCK 1 free 1000 TOKEN ?", "token"),
+        ("MUNLOCK 1 l ?", "token"),
+        ("MRENEW 1 l ? 1000", "token"),
+        ("MLOCK 1 l 1000 TOKEN a ENTRY ?", "ENTRY"),
+        ("MUNLOCK 1 l a ENTRY ?", "ENTRY"),
     ];
     assert_rejected(&commands, "'' <257> <1000000>");
+}
+
+#[test]
+fn data_is_1_to_1024_bytes() {
+    assert_rejected(
+        &[("DECR s ORDER p DATA ?", "DATA"), ("MDECR 1 s 1 DATA ?", "DATA")],
+        "'' <1025> <1000000>",
+    );
 }
 
 #[test]
@@ -126,12 +181,19 @@ fn keys_tokens_and_ids_are_binary_safe() {
              replica: SECKILL.INFO {id} => {{token {id}}}
              SECKILL.UNLOCK {id} a ENTRY {id} ~> 0
              SECKILL.UNLOCK {id} {id} ENTRY {id} => 1
+             SECKILL.MLOCK 1 {id} 600000 TOKEN {id} ENTRY {id} SHARED 0 => [{id} _]
+             SECKILL.MUNLOCK 1 {id} {id} ENTRY {id} => 1
              SECKILL.CREATE {id} 1 STREAM out\\x00\\xff => 1
              SECKILL.DECR {id} BUYER {id} ORDER {id} => [OK 0 1]
              SECKILL.MDECR 1 {id} 1 ~> [SOLDOUT {id} 0]
              SECKILL.RESTOCK {id} 1 {id} => [OK 1 1]
              replica: SECKILL.BUYER {id} {id} => {{orders [{{order {id} buyer {id}}}]}}
-             XREVRANGE out\\x00\\xff + - COUNT 1 => [[_ {{sale {id} order {id} buyer {id}}}]]\n"
+             XREVRANGE out\\x00\\xff + - COUNT 1 => [[_ {{sale {id} order {id} buyer {id}}}]]
+             SECKILL.BATCH {id} QUEUE PURCHASES 1  2 {id} queued {id} => [[QUEUED 1 0]]
+             SECKILL.MAMEND 1 {id} {id} -1 {id} => [OK nil 1]
+             SECKILL.AMEND {id} {id} -1 {id} => [OK 0 0]
+             SECKILL.MCONFIRM 1 {id} {id} ~> [REFUNDED {id} 0]
+             replica: SECKILL.ORDER {id} queued => {{state sold buyer {id} data {id}}}\n"
         );
     }
     play_every_way(&transcript);
@@ -162,26 +224,44 @@ fn keywords_take_any_case_and_order() {
          SECKILL.DECR s lock l a hold 0 order BUYER buyer ORDER => [OK 8 1]
          SECKILL.MDECR 1 s 2 order p Buyer b => [OK nil 2]
          SECKILL.SCAN s 0 state SOLD count 5 => ['0' [{order BUYER buyer ORDER}]]
-         SECKILL.UNLOCK l a Entry e => 1",
+         SECKILL.UNLOCK l a keep 0 Entry e => 1
+         SECKILL.mlock 1 l 600000 shared 1 token SHARED => [SHARED _]
+         SECKILL.ALTER s maxQueue 5 late 600000 => OK
+         SECKILL.DECR s queue data QUEUE order DATA buyer b => [OK 5 1]
+         SECKILL.AMEND s DATA -1 NORESTOCK noRestock => [OK 0 1]
+         SECKILL.INFO s => {lost 1 late 600000 maxqueue 5}",
     );
 }
 
 #[test]
 fn a_repeated_unknown_or_unfinished_keyword_is_an_error() {
     let options = [
-        ("LOCK free 1000", "TOKEN t,BLOCK 1,WATCHDOG 1,ENTRY e"),
-        ("UNLOCK l a", "ENTRY e"),
+        ("LOCK free 1000", "TOKEN t,BLOCK 1,WATCHDOG 1,ENTRY e,SHARED 1"),
+        ("MLOCK 1 free 1000", "TOKEN t,BLOCK 1,WATCHDOG 1,ENTRY e,SHARED 1"),
+        ("UNLOCK l a", "ENTRY e,KEEP 1"),
+        ("MUNLOCK 1 l a", "ENTRY e,KEEP 1"),
+        ("MRENEW 1 l a 900000", "WATCHDOG 1"),
         ("RENEW l a 900000", "WATCHDOG 1"),
-        ("DECR s 1", "BUYER b,ORDER p,HOLD 0,LOCK l a"),
-        ("MDECR 1 s 1", "BUYER b,ORDER p,HOLD 0"),
-        ("CREATE new 1", "LIMIT 1,START 0,END 0,HOLD 1,RETAIN 1,STREAM out"),
-        ("ALTER s PAUSE", "LIMIT 1,START 0,END 0,HOLD 1,RETAIN 1,STREAM out"),
+        ("DECR s 1", "BUYER b,ORDER p,HOLD 0,LOCK l a,DATA d"),
+        ("MDECR 1 s 1", "BUYER b,ORDER p,HOLD 0,DATA d"),
+        ("CREATE new 1", "LIMIT 1,START 0,END 0,HOLD 1,RETAIN 1,STREAM out,LATE 1,MAXQUEUE 1"),
+        ("ALTER s PAUSE", "LIMIT 1,START 0,END 0,HOLD 1,RETAIN 1,STREAM out,LATE 1,MAXQUEUE 1"),
         ("SCAN s 0", "COUNT 1,STATE held"),
     ];
     let mut transcript = format!(
         "{KEYS}
         SECKILL.ALTER s PAUSE pause ~> ERR PAUSE
         SECKILL.ALTER s PAUSE RESUME ~> ERR RESUME
+        SECKILL.ALTER s LIMIT 1 START 4102444800000 DRAW draw ~> ERR DRAW
+        SECKILL.DECR s ORDER p QUEUE queue ~> ERR QUEUE
+        SECKILL.BATCH s QUEUE queue PURCHASES 1 1 b p d ~> ERR QUEUE
+        SECKILL.BATCH s HOLD 1 hold 1 PURCHASES 1 1 b p d ~> ERR HOLD
+        SECKILL.REFUND s o NORESTOCK norestock ~> ERR
+        SECKILL.REFUND s o NORESTOC ~> ERR
+        SECKILL.REFUND s o xNORESTOCK ~> ERR
+        SECKILL.MAMEND 1 s o -1 a NORESTOCK norestock ~> ERR
+        SECKILL.CANCEL s o NORESTOCK ~> ERR
+        SECKILL.MCANCEL 1 s o NORESTOCK ~> ERR
     "
     );
     for (command, options) in options {
@@ -199,8 +279,8 @@ fn a_repeated_unknown_or_unfinished_keyword_is_an_error() {
     play_every_way(&transcript);
 }
 
-/// Each command in its shortest form, with the kinds of key that it takes.
-const SHORTEST: [(&str, &str); 16] = [
+/// Each command but `STOCK`, which takes any keys, in its shortest form, with the kinds of key that it takes.
+const SHORTEST: [(&str, &str); 27] = [
     ("LOCK ? 1000", "l counter"),
     ("UNLOCK ? a", "l counter"),
     ("RENEW ? a 1000", "l counter"),
@@ -217,6 +297,17 @@ const SHORTEST: [(&str, &str); 16] = [
     ("ORDER ? o", "s"),
     ("BUYER ? b", "s"),
     ("SCAN ? 0", "s"),
+    ("BATCH ? PURCHASES 1 1 '' '' ''", "s counter"),
+    ("MCONFIRM 1 ? o", "s"),
+    ("MCANCEL 1 ? o", "s"),
+    ("MREFUND 1 ? o", "s"),
+    ("MEXTEND 1 ? o 1000", "s"),
+    ("AMEND ? o 1 a", "s"),
+    ("MAMEND 1 ? o 1 a", "s"),
+    ("SETSTOCK ? 1 1", "s"),
+    ("MLOCK 1 ? 1000", "l counter"),
+    ("MUNLOCK 1 ? a", "l counter"),
+    ("MRENEW 1 ? a 1000", "l counter"),
 ];
 
 #[test]

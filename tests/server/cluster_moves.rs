@@ -183,6 +183,57 @@ fn sales_and_locks_arrive_whole_and_their_timers_follow() {
 }
 
 #[test]
+fn queues_draws_and_shared_locks_arrive_whole_and_their_timers_follow() {
+    Scene::for_each_way_to_move(|mut scene, move_slot| {
+        let start_ms = scene.source.now_ms() + 1000;
+        let replies = scene.source.pipeline([
+            "SECKILL.CREATE {a}:sale 1 LATE 600000 STREAM {a}:events",
+            "SECKILL.BATCH {a}:sale HOLD 1000 PURCHASES 1 1 ann unpaid price",
+            "SECKILL.DECR {a}:sale ORDER waiting QUEUE",
+            "SECKILL.CREATE {a}:draw 1 LIMIT 1 START 4102444800000 DRAW",
+            "SECKILL.DECR {a}:draw BUYER ann ORDER entry QUEUE",
+            &format!("SECKILL.ALTER {{a}}:draw START {start_ms}"),
+            "SECKILL.LOCK {a} 1000 TOKEN brief SHARED 0",
+            "SECKILL.LOCK {a} 600000 TOKEN t SHARED 0",
+            "SECKILL.INFO {a}:draw",
+        ]);
+        move_slot(&scene.cluster, "{a}", scene.route.to);
+
+        let events = wait_for_events(&mut scene.target, 4);
+        assert_eq!(events, ["unpaid held", "waiting queued", "unpaid expired", "waiting sold"]);
+        let mut field =
+            |question: &str, name| scene.target.call(format!("SECKILL.{question}")).field(name).clone();
+        assert_eq!(field("ORDER {a}:sale unpaid", "data"), "price");
+        assert!(field("ORDER {a}:sale unpaid", "late").int() > start_ms);
+        wait_until("the draw is made", || field("ORDER {a}:draw entry", "state") == "sold");
+        assert_eq!(field("INFO {a}:draw", "commitment"), *replies[8].field("commitment"));
+        wait_until("the brief share ends", || field("INFO {a}", "holders") == "1");
+        assert_eq!(field("INFO {a}", "fence"), replies[7][1]);
+        scene.let_timers_run(scene.route.from, 1);
+        assert_eq!(scene.keys_on(scene.route.from), NO_KEYS);
+    });
+}
+
+#[test]
+fn waiters_for_several_locks_are_sent_away_when_one_of_them_moves() {
+    let mut scene = Scene::new();
+    scene.source.call("SECKILL.MLOCK 3 {a}:stays {a}:also {a}:leaves 600000 TOKEN holder");
+    let waiters = ["{a}:stays {a}:leaves 60000", "{a}:leaves {a}:also 60000 SHARED 0"].map(|request| {
+        let mut waiter = scene.cluster.client(scene.route.from);
+        waiter.send(format!("SECKILL.MLOCK 2 {request} BLOCK 0"));
+        waiter
+    });
+    wait_until("both wait", || scene.source.info_int("seckill", "seckill_waiters") == 2);
+    scene.begin_move();
+    scene.cluster.move_key(scene.route, "{a}:leaves");
+    assert_eq!(scene.source.call("DEL {a}:stays {a}:also"), "2");
+
+    waiters.into_iter().for_each(assert_sent_away);
+    assert_eq!(scene.keys_on(scene.route.from), NO_KEYS);
+    assert_eq!(asking(&mut scene.target, "SECKILL.INFO {a}:leaves").field("token"), "holder");
+}
+
+#[test]
 fn waiters_are_sent_after_a_lock_that_moves() {
     Scene::for_each_way_to_move(|mut scene, move_slot| {
         scene.source.call("SECKILL.LOCK {a} 600000 TOKEN holder");

@@ -13,6 +13,8 @@ struct Restorer {
     server: Server,
     lock: Vec<u8>,
     sale: Vec<u8>,
+    /// Those two, and values with what format 2 added.
+    dumps: Vec<Vec<u8>>,
 }
 
 impl Restorer {
@@ -29,10 +31,19 @@ impl Restorer {
             "SECKILL.DECR sale 1 BUYER b HOLD 0",
             "SECKILL.CANCEL sale o2",
             "SECKILL.RESTOCK sale 3 r",
+            "SECKILL.MLOCK 2 shared other 600000 TOKEN a SHARED 0 ENTRY e",
+            "SECKILL.LOCK shared 600000 TOKEN b SHARED 0",
+            "SECKILL.CREATE queue 4 LIMIT 5 LATE 600000 MAXQUEUE 9",
+            "SECKILL.BATCH queue HOLD 600000 QUEUE PURCHASES 2 4 b o1 d 2 c o2 d",
+            "SECKILL.AMEND queue o1 -1 a NORESTOCK",
+            "SECKILL.SETSTOCK queue 3 1",
+            "SECKILL.ALTER queue START 4102444800000 DRAW",
+            "SECKILL.DECR queue BUYER b ORDER o3 QUEUE",
         ]);
         assert!(!replies.iter().any(Reply::is_error), "{replies:?}");
-        let [lock, sale] = ["DUMP lock", "DUMP sale"].map(|command| client.call(command).bytes().to_vec());
-        Self { client, server, lock, sale }
+        let dumps = ["lock", "sale", "shared", "queue"]
+            .map(|key| client.call(format!("DUMP {key}")).bytes().to_vec());
+        Self { client, server, lock: dumps[0].clone(), sale: dumps[1].clone(), dumps: dumps.into() }
     }
 
     fn restore(&mut self, dump: &[u8]) -> Reply {
@@ -64,7 +75,7 @@ impl Restorer {
 #[test]
 fn every_truncation_is_refused() {
     let mut restorer = Restorer::start();
-    for dump in [restorer.lock.clone(), restorer.sale.clone()] {
+    for dump in restorer.dumps.clone() {
         let (body, footer) = dump.split_at(dump.len() - FOOTER_BYTES);
         for length in PREFIX_BYTES..body.len() {
             // A fixed checksum, since the server reads on into it.
@@ -80,7 +91,7 @@ fn every_truncation_is_refused() {
 fn every_flipped_bit_is_refused_or_gives_a_sound_value() {
     let mut restorer = Restorer::start();
     let mut refused = 0;
-    for dump in [restorer.lock.clone(), restorer.sale.clone()] {
+    for dump in restorer.dumps.clone() {
         for bit in 8 * PREFIX_BYTES..8 * (dump.len() - FOOTER_BYTES) {
             let mut flipped = dump.clone();
             flipped[bit / 8] ^= 1 << (bit % 8);

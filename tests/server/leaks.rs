@@ -11,7 +11,7 @@ const NOISE_BYTES: i64 = (ROUNDS * WAITERS_IN_A_ROUND * 8 - 1) as i64;
 
 /// Successes, repeats, refusals and errors of every command. `@` stands for a new name. Long deadlines show a
 /// timer that outlives its key.
-const LIFE_OF_A_NAME: [&str; 33] = [
+const LIFE_OF_A_NAME: [&str; 54] = [
     "SECKILL.CREATE sale@ 6 LIMIT 3 STREAM events@",
     "SECKILL.ALTER sale@ RETAIN 600000",
     "SECKILL.RESTOCK sale@ 1 delivery@",
@@ -28,6 +28,18 @@ const LIFE_OF_A_NAME: [&str; 33] = [
     "SECKILL.CREATE other@ 5",
     "SECKILL.MDECR 2 sale@ other@ 1 1 BUYER cy@ ORDER cart@ HOLD 600000",
     "SECKILL.MDECR 2 sale@ sale@ 1 1",
+    "SECKILL.MEXTEND 2 sale@ other@ cart@ 700000",
+    "SECKILL.MAMEND 2 sale@ other@ cart@ 1 1 more@",
+    "SECKILL.MCONFIRM 2 sale@ other@ cart@",
+    "SECKILL.AMEND sale@ cart@ -1 broken@ NORESTOCK",
+    "SECKILL.MCANCEL 2 sale@ other@ cart@",
+    "SECKILL.MREFUND 2 sale@ other@ cart@",
+    "SECKILL.ALTER other@ LATE 600000 END 4102444800000",
+    "SECKILL.BATCH other@ HOLD 1 QUEUE PURCHASES 3 4 ann@ late@ data@ 4 bob@ next@ data@ 9 cy@ large@ data@",
+    "SECKILL.SETSTOCK other@ 8 1",
+    "SECKILL.CREATE draw@ 1 LIMIT 1 START 4102444800000 DRAW",
+    "SECKILL.DECR draw@ BUYER ann@ ORDER entry@ DATA data@ QUEUE",
+    "SECKILL.STOCK sale@ other@ missing@",
     "SECKILL.INFO sale@",
     "SECKILL.ORDER sale@ cart@",
     "SECKILL.BUYER sale@ ann@",
@@ -45,8 +57,17 @@ const LIFE_OF_A_NAME: [&str; 33] = [
     "SECKILL.LOCK lapsing@ 1",
     "SECKILL.LOCK deleted@ 600000 WATCHDOG 600000",
     "SECKILL.LOCK sale@ 1000",
+    "SECKILL.MLOCK 2 lock@ shared@ 600000 TOKEN t@ SHARED 0 WATCHDOG 600000",
+    "SECKILL.LOCK shared@ 600000 TOKEN u@ SHARED 0 WATCHDOG 600000",
+    "SECKILL.LOCK shared@ 1 SHARED 0",
+    "SECKILL.MLOCK 2 free@ shared@ 600000",
+    "SECKILL.MRENEW 2 lock@ shared@ t@ 700000",
+    "SECKILL.MUNLOCK 2 lock@ shared@ t@",
+    "SECKILL.LOCK kept@ 600000 TOKEN t@ WATCHDOG 600000",
+    "SECKILL.UNLOCK kept@ t@ KEEP 600000",
+    "COPY shared@ twin@",
 ];
-const KEYS_OF_A_NAME: &str = "sale@ copy@ renamed@ counter@ lapsing@ deleted@";
+const KEYS_OF_A_NAME: &str = "sale@ copy@ renamed@ counter@ lapsing@ deleted@ draw@ shared@ twin@ kept@";
 
 fn run_round(server: &Server, round: usize) {
     let mut client = server.client();
@@ -67,11 +88,13 @@ fn run_round(server: &Server, round: usize) {
 /// Each lock has a waiter that hangs up, one that is withdrawn, one that gives up and one that is granted.
 fn queue_for_locks(server: &Server, holder: &mut Client, names: &[String]) {
     let [mut withdrawn, mut impatient, mut granted] = [(); 3].map(|()| server.client());
-    for name in names {
-        let lock =
-            |token: &str, options: &str| format!("SECKILL.LOCK queue{name} 600000 TOKEN {token} {options}");
+    let requests = ["LOCK queue@ 600000", "LOCK queue@ 600000 SHARED 0", "MLOCK 2 beside@ queue@ 600000"];
+    for (name, request) in names.iter().zip(requests.iter().cycle()) {
+        let lock = |token: &str, options: &str| {
+            format!("SECKILL.{} TOKEN {token} {options}", request.replace('@', name))
+        };
         let mut hangs_up = server.client();
-        holder.call(lock("holder", ""));
+        holder.call(format!("SECKILL.LOCK queue{name} 600000 TOKEN holder"));
         hangs_up.send(lock("hangs-up", "BLOCK 0"));
         withdrawn.send(lock("withdrawn", "BLOCK 600000"));
         granted.send(lock("granted", "BLOCK 600000 WATCHDOG 600000"));
@@ -84,6 +107,7 @@ fn queue_for_locks(server: &Server, holder: &mut Client, names: &[String]) {
         holder.call(format!("SECKILL.UNLOCK queue{name} holder"));
         assert_eq!(granted.read()[0], "granted");
         assert_eq!(granted.call(format!("SECKILL.UNLOCK queue{name} granted")), "1");
+        granted.call(format!("SECKILL.UNLOCK beside{name} granted"));
     }
 }
 

@@ -77,16 +77,22 @@ fn memory_usage_is_true_and_a_large_value_is_freed_lazily() {
     let mut pair = quiet_pair();
     let mut client = pair.client();
     let entry = format!("LOCK k 600000 TOKEN a ENTRY {}#", "e".repeat(250));
+    let with_data = format!("DECR k ORDER order# DATA {}", "d".repeat(500));
     for (preparation, count, write) in [
         ("SECKILL.CREATE k 99999", 60_000, "DECR k BUYER buyer# ORDER order#"),
         ("SECKILL.CREATE k 99999 STREAM out ; DEL out", 30_000, "DECR k ORDER order# HOLD 600000"),
         ("SECKILL.CREATE k 1", 40_000, "RESTOCK k 1 restock#"),
         ("PING", 1024, &entry),
+        ("SECKILL.CREATE k 99999", 5000, &with_data),
+        ("SECKILL.CREATE k 0", 20_000, "DECR k ORDER order# QUEUE"),
+        ("PING", 10_000, "LOCK k 600000 TOKEN token# SHARED 0"),
     ] {
         pair.play(preparation);
         let before = used_bytes(&mut client);
         // Not in a script, since the server keeps the room that it takes to replicate one.
-        pair.client().pipeline((0..count).map(|n| format!("SECKILL.{}", write.replace('#', &n.to_string()))));
+        let numbered =
+            |n: i32| write.split(" ; ").map(move |it| format!("SECKILL.{}", it.replace('#', &n.to_string())));
+        pair.client().pipeline((0..count).flat_map(numbered));
         let reported = client.call("MEMORY USAGE k").int();
         // The allocator rounds sizes up.
         let margin = reported / 5 + SLACK_BYTES;
@@ -106,6 +112,8 @@ fn with_retain_memory_is_flat_under_endless_traffic() {
             pair.play(&format!(
                 "times 5000 SECKILL.DECR s BUYER b{round}-# ORDER o{round}-#
                  times 1000 SECKILL.RESTOCK s 1 r{round}-#
+                 times 300 SECKILL.DECR s 2 ORDER d{round}-# HOLD 600000 DATA <200>
+                 times 300 SECKILL.AMEND s d{round}-# -1 <200> ; times 300 SECKILL.CANCEL s d{round}-#
                  times 1000 SECKILL.DECR s BUYER regular ORDER h{round}-# HOLD 1 ; SECKILL.CANCEL s last{round}
                  SECKILL.INFO s ..> {{orders 1}}
                  MEMORY USAGE s => $size{round}"

@@ -83,7 +83,9 @@ fn getkeys_survives_malformed_commands() {
     let pair = Pair::start();
     let mut client = pair.client();
     let numbers = ["0", "-1", "x", "4", "129", "2147483648", "9223372036854775807"];
-    let carts = numbers.map(|numkeys| format!("MDECR {numkeys} k 1"));
+    let names = COMMANDS.iter().map(|command| command.0).filter(|name| name.starts_with('M'));
+    let carts: Vec<_> =
+        names.flat_map(|name| numbers.map(|numkeys| format!("{name} {numkeys} k 1"))).collect();
     for command in carts.iter().map(String::as_str).chain([
         "MDECR",
         "CREATE k 1 STREAM",
@@ -103,7 +105,7 @@ fn info_counts_purchases_by_status_grants_and_expiries() {
     pair.play(
         "SECKILL.CREATE s 9 LIMIT 5 ; SET counter 1 ; SECKILL.CANCEL s cancelled
          SECKILL.CREATE early 1 START 4102444800000 ; SECKILL.CREATE late 1 END 1000000000000
-         SECKILL.CREATE paused 1 PAUSE
+         SECKILL.CREATE paused 1 PAUSE ; SECKILL.CREATE empty 0 MAXQUEUE 1
          SECKILL.DECR s BUYER b ORDER sold ; SECKILL.DECR s BUYER b ORDER refunded ; SECKILL.REFUND s refunded
          SECKILL.DECR s 2 BUYER b ORDER expired HOLD 1
          info seckill_expired_holds ..> 1
@@ -130,6 +132,8 @@ fn info_counts_purchases_by_status_grants_and_expiries() {
         ("paused", "DECR paused"),
         ("limit", "DECR s 5 BUYER b"),
         ("soldout", "DECR counter"),
+        ("queued", "DECR empty ORDER first QUEUE"),
+        ("full", "BATCH empty QUEUE PURCHASES 1 1 b second d"),
     ] {
         let field = format!("info seckill_purchases_{status}");
         pair.play(&format!("{field} => 0\nSECKILL.{purchase}\n{field} => 1\ninfo seckill_purchases_ok => 4"));
@@ -172,6 +176,34 @@ fn every_change_sends_a_keyspace_event() {
 }
 
 #[test]
+fn a_command_sends_each_kind_of_event_once_for_each_key() {
+    play(
+        "events
+         SECKILL.MLOCK 2 l m 600000 TOKEN a SHARED 0 ; SECKILL.MRENEW 2 l m a 900000
+         events => [seckill.lock:l seckill.lock:m seckill.renew:l seckill.renew:m]
+         SECKILL.LOCK l 1 SHARED 0
+         SECKILL.INFO l ..> {holders 1}
+         events => [seckill.lock:l seckill.unlock:l]
+         SECKILL.MUNLOCK 3 l m free a
+         events => [del:l del:m seckill.unlock:l seckill.unlock:m]
+         SECKILL.LOCK l 600000 TOKEN a ; SECKILL.UNLOCK l a KEEP 600000
+         events => [seckill.lock:l seckill.unlock:l]
+         SECKILL.CREATE s 5 ; SECKILL.CREATE t 5 ; SECKILL.MDECR 2 s t 2 2 ORDER o HOLD 600000
+         events
+         SECKILL.MEXTEND 2 s t o 900000 ; SECKILL.MAMEND 2 s t o -1 1 a
+         events => [seckill.amended:s seckill.amended:t seckill.extended:s seckill.extended:t]
+         SECKILL.MCONFIRM 2 s t o ; SECKILL.MREFUND 2 s t o NORESTOCK
+         events => [seckill.refunded:s seckill.refunded:t seckill.sold:s seckill.sold:t]
+         SECKILL.BATCH s QUEUE PURCHASES 3  3 b p d  1 b q d  1 b r d
+         events => [seckill.queued:s seckill.sold:s]
+         SECKILL.SETSTOCK s 9 1
+         events => [seckill.setstock:s seckill.sold:s]
+         SECKILL.AMEND s p -3 all
+         events => [seckill.refunded:s]",
+    );
+}
+
+#[test]
 fn every_change_breaks_a_watch_on_its_key() {
     let mut pair = Pair::start();
     pair.play("SET counter 9");
@@ -189,12 +221,34 @@ fn every_change_breaks_a_watch_on_its_key() {
         ("out", "SECKILL.DECR s BUYER b"),
         ("s", "SECKILL.MDECR 1 s 1 BUYER b ORDER o HOLD 600000"),
         ("s", "SECKILL.CONFIRM s o"),
+        ("counter", "SECKILL.BATCH counter PURCHASES 1 1 '' '' ''"),
+        ("s", "SECKILL.BATCH s PURCHASES 1 2 c batched d"),
+        ("s", "SECKILL.AMEND s batched -1 a"),
+        ("s", "SECKILL.SETSTOCK s 20 1"),
+        ("t", "SECKILL.CREATE t 9"),
+        ("t", "SECKILL.DECR t 99 ORDER queued QUEUE"),
+        ("t", "SECKILL.MDECR 2 s t 1 1 BUYER c ORDER cart HOLD 600000"),
+        ("t", "SECKILL.MEXTEND 2 s t cart 900000"),
+        ("t", "SECKILL.MAMEND 2 s t cart 1 1 a"),
+        ("t", "SECKILL.MCONFIRM 2 s t cart"),
+        ("t", "SECKILL.MREFUND 2 s t cart"),
+        ("t", "SECKILL.MCANCEL 2 s t unknown"),
+        ("m", "SECKILL.MLOCK 2 l m 600000 TOKEN a"),
+        ("m", "SECKILL.MRENEW 2 l m a 900000"),
+        ("m", "SECKILL.MUNLOCK 2 l m a KEEP 600000"),
+        ("shared", "SECKILL.LOCK shared 900000 TOKEN a SHARED 0"),
+        ("shared", "SECKILL.LOCK shared 600000 TOKEN b SHARED 0"),
+        ("shared", "SECKILL.RENEW shared b 700000"),
+        ("shared", "SECKILL.UNLOCK shared b"),
     ] {
         pair.play(&format!("w: WATCH {key}\n{change}\nw: MULTI ; EXEC => [OK nil]"));
     }
     pair.play(
         "SECKILL.DECR s BUYER b ORDER p HOLD 1 ; WATCH s
          SECKILL.INFO s ..> {held 0}
+         MULTI ; EXEC => [OK nil]
+         SECKILL.LOCK shared 1 SHARED 0 ; WATCH shared
+         SECKILL.INFO shared ..> {holders 1}
          MULTI ; EXEC => [OK nil]",
     );
 }

@@ -1,5 +1,6 @@
 //! What replicas get, and what `WAIT` promises.
 
+use crate::cluster::WRITES;
 use crate::fixture::{Pair, play};
 
 #[test]
@@ -10,6 +11,8 @@ fn wait_covers_every_success_even_a_repeat_on_a_new_connection() {
          SECKILL.CREATE s 9 ; SECKILL.CREATE t 9 ; SECKILL.RESTOCK s 1 r
          SECKILL.MDECR 2 s t 1 1 ORDER sold ; SECKILL.DECR s ORDER held HOLD 600000
          SECKILL.CANCEL s cancelled ; SECKILL.DECR s ORDER refunded ; SECKILL.REFUND s refunded
+         SECKILL.DECR t 99 ORDER queued QUEUE ; SECKILL.SETSTOCK t 9 1 ; SECKILL.AMEND s held 1 edit
+         SECKILL.LOCK shared 600000 TOKEN a SHARED 0
          w: block SECKILL.LOCK l 600000 TOKEN w BLOCK 0
          // The replica now applies nothing, and so acknowledges nothing.
          replica: CLIENT PAUSE 600000 WRITE",
@@ -29,6 +32,18 @@ fn wait_covers_every_success_even_a_repeat_on_a_new_connection() {
         "REFUND s refunded",
         "EXTEND s held 1",
         "ALTER s RESUME",
+        "BATCH s PURCHASES 2 99 '' '' '' 1 '' sold ''",
+        "DECR t 99 ORDER queued QUEUE",
+        "MCONFIRM 2 s t sold",
+        "MCANCEL 1 s cancelled",
+        "MREFUND 1 s refunded",
+        "MEXTEND 1 s held 1",
+        "AMEND s held 1 edit",
+        "MAMEND 1 s held 1 edit",
+        "SETSTOCK t 9 1",
+        "LOCK shared 1 TOKEN a SHARED 0",
+        "MLOCK 2 l plain 1 TOKEN a",
+        "MRENEW 2 l shared a 1",
     ] {
         let offset = client.info_int("replication", "master_repl_offset");
         pair.play(&format!("new: SECKILL.{repeat}"));
@@ -84,21 +99,7 @@ fn a_late_replica_gets_the_same_times_and_tokens() {
 
 #[test]
 fn a_replica_refuses_writes() {
-    let writes = [
-        "LOCK l 1",
-        "UNLOCK l a",
-        "RENEW l a 1",
-        "DECR s",
-        "MDECR 1 s 1",
-        "CREATE s 1",
-        "ALTER s PAUSE",
-        "RESTOCK s 1 r",
-        "CONFIRM s o",
-        "CANCEL s o",
-        "REFUND s o",
-        "EXTEND s o 1",
-    ];
-    play(&writes.map(|write| format!("replica: SECKILL.{write} => READONLY\n")).concat());
+    play(&WRITES.map(|write| format!("replica: {write} => READONLY\n")).concat());
 }
 
 #[test]

@@ -14,7 +14,7 @@ const REQUESTS: [&str; 4] = [
     "SECKILL.LOCK l 600000 BLOCK 0 SHARED 0",
     "SECKILL.MLOCK 2 m l 600000 BLOCK 0",
 ];
-const RELEASES: [&str; 3] = ["SECKILL.UNLOCK l holder", "DEL l", "FLUSHALL"];
+const RELEASES: [&str; 3] = ["SECKILL.UNLOCK l holder", "DEL l", "FLUSHALL ASYNC"];
 
 fn send(pair: &Pair, lines: &str) -> TcpStream {
     let mut stream = TcpStream::connect(("127.0.0.1", pair.primary.port())).unwrap();

@@ -3,9 +3,9 @@ FUZZ_SECONDS ?= 60
 .PHONY: fuzz
 
 # The code under test has no unsafe, so no sanitizer is needed, and stable Rust will do. An input that
-# fails is written to tests/fuzz/kept/, where `make test` runs it from then on.
+# fails is written to tests/fuzz/kept/, where `make test-sim` runs it from then on.
 fuzz: ## Fuzz the argument reader and the decoder (FUZZ_SECONDS=60 each)
-	@scripts/need cc c++=build-essential libclang
+	@scripts/need cc c++=build-essential
 	@command -v cargo-fuzz >/dev/null || { echo "Installing cargo-fuzz"; cargo install --locked cargo-fuzz; }
 	for target in arguments payload; do \
 	  mkdir -p tests/fuzz/target/corpus/$$target && \

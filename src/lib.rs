@@ -17,5 +17,4 @@ mod model;
 /// How they are stored and replicated.
 mod codec;
 
-#[cfg(any(test, fuzzing))]
-pub mod fuzz;
+mod planted;

@@ -189,7 +189,7 @@ fn body_of(payload: &[u8], kind: Kind) -> Result<Reader<'_>, Invalid> {
 }
 
 /// What a snapshot of `value` loads as.
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, simulation))]
 pub fn reloaded<V: Persistent>(value: &V) -> V {
     let mut loaded: Option<V> = None;
     value.snapshot(&mut |payload| match &mut loaded {
@@ -200,7 +200,7 @@ pub fn reloaded<V: Persistent>(value: &V) -> V {
 }
 
 /// Equal for equal values.
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, simulation))]
 pub fn digest(value: &impl Persistent) -> std::collections::BTreeSet<Vec<u8>> {
     let mut items = std::collections::BTreeSet::new();
     value.fingerprint(&mut |item| _ = items.insert(item.to_vec()));

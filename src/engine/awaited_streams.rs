@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::host::Db;
 use super::key_map::{KeyId, KeyMap};
 use super::scheduler::{Lane, Scheduler, Ticket};
+use crate::planted::is_planted;
 
 const POLL_MS: u64 = 200;
 const MAX_POLLS_PER_MS: usize = 2;
@@ -77,6 +78,8 @@ impl AwaitedStreams {
     pub fn poll_again(&mut self, scheduler: &mut Scheduler, id: u64, is_at_once: bool) {
         if let Some(stream) = self.streams.get_mut(&id) {
             let delay_ms = scheduler.poll_delay_ms(Lane::PollStream, POLL_MS, MAX_POLLS_PER_MS);
+            let delay_ms =
+                if is_planted("each sale polls") { delay_ms / stream.sales.len() as u64 } else { delay_ms };
             scheduler.replace(&mut stream.poll, Lane::PollStream, id, if is_at_once { 0 } else { delay_ms });
         }
     }

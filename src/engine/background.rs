@@ -26,7 +26,7 @@ pub fn run_slice<H: Host>(engine: &mut Engine<H>, host: &mut H) {
 /// Sets the timer afresh.
 pub fn set_timer<H: Host>(engine: &mut Engine<H>, host: &mut H) {
     if let Some((lane, id)) = engine.running.take() {
-        engine.scheduler.again(lane, id, AFTER_PANIC_MS);
+        engine.scheduler.after(lane, id, AFTER_PANIC_MS);
     }
     let held = &engine.held_replies;
     let longest_ms = (!held.is_empty()).then(|| if held.has_unstamped() { 0 } else { HELD_REPLY_POLL_MS });

@@ -14,6 +14,7 @@ use super::open_lock::state_of;
 use super::reply::{Error, Reply};
 use super::state::Engine;
 use super::waiters::{Dismissal, Waiter};
+use crate::planted::is_planted;
 
 /// How many waiters one task tries, before other work has its turn.
 const ATTEMPTS_PER_TASK: usize = 8;
@@ -23,7 +24,7 @@ pub fn serve<H: Host>(engine: &mut Engine<H>, host: &mut H, id: u64) -> Option<(
     let queue = engine.waiters.queue(id)?;
     let mut takes_writes = mem::take(&mut queue.was_unlocked) && !host.is_cluster();
     let name = queue.key.select(host);
-    for _ in 0..ATTEMPTS_PER_TASK {
+    for _ in 0..if is_planted("all waiters in one task") { usize::MAX } else { ATTEMPTS_PER_TASK } {
         let place = host.open_one(&name, |key| {
             let now_ms = engine.now_ms();
             let poll_ms = locks::poll_delay_ms(engine, key, now_ms);

@@ -14,6 +14,7 @@ use super::watchdogs::WatchRequest;
 use super::{access, departures, durability};
 use crate::model::error::RequestError;
 use crate::model::lease::{Acquisition, Claim, Entry, Release};
+use crate::planted::is_planted;
 
 /// Nothing tells the module that a string was deleted, so a plain lock with waiters is polled.
 const PLAIN_POLL_MS: u64 = 5;
@@ -164,7 +165,9 @@ pub(super) fn acquire<H: Host>(
     let new_fence = new_fence.unwrap_or(0);
     if claim.watchdog_ms.is_some() {
         let holders = decisions.iter().map(|decision| match *decision {
-            Acquisition::Again { fence, entries, .. } => (fence, entries > 1),
+            Acquisition::Again { fence, entries, .. } => {
+                (fence, entries > 1 && !is_planted("an inner watchdog replaces"))
+            }
             _ => (new_fence, false),
         });
         let client = waiter.map_or_else(|| host.client_id(), |(client, _)| client);

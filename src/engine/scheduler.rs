@@ -9,6 +9,7 @@ use std::mem;
 
 use super::host::Clock;
 use crate::codec::limits::NEVER;
+use crate::planted::is_planted;
 
 /// A slice lasts as long as clients have just had, within these bounds.
 const SHORTEST_SLICE_US: u64 = 1000;
@@ -20,8 +21,6 @@ const LONGEST_SLICE_US: u64 = 5000;
 const REPLY_COST_US: u64 = 10;
 /// How often to look whether a pause has ended, or a replica has been promoted.
 const GATE_POLL_US: u64 = 10_000;
-/// Less than this may be no more than a delay between reading the two clocks.
-const SMALLEST_CLOCK_STEP_US: i64 = 50_000;
 
 /// The kinds of task, each with what its id is. Where two lanes have had equal time, the earlier goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +68,7 @@ impl Lane {
     /// These race stored times. The others count lengths of time, whatever the wall clock does.
     fn follows_wall_clock(self) -> bool {
         matches!(self, Self::Renew | Self::Deadline)
+            || (self == Self::Serve && is_planted("polls by the wall clock"))
     }
 
     /// Those that may write wait for the gate, which is closed on a replica, while loading and in a pause.
@@ -84,34 +84,13 @@ pub struct Ticket {
     due_us: u64,
 }
 
-#[derive(Default)]
-struct Tasks {
-    /// Each is when it is due, and its id.
-    scheduled: BTreeSet<(u64, u64)>,
-    /// Those from before the wall clock stepped back. They run early, and choose their times afresh.
-    outdated: Vec<BTreeSet<(u64, u64)>>,
-}
+/// Each is when it is due, and its id.
+type Tasks = BTreeSet<(u64, u64)>;
 
 #[derive(Clone, Copy)]
 struct Now {
     wall_us: u64,
     monotonic_us: u64,
-}
-
-impl Tasks {
-    /// How long until the first is due; negative if it is overdue.
-    fn wait_us(&self, lane: Lane, now: Now) -> Option<i64> {
-        let now_us = if lane.follows_wall_clock() { now.wall_us } else { now.monotonic_us };
-        let wait_us = self.scheduled.first().map(|&(due_us, _)| due_us as i64 - now_us as i64);
-        if self.outdated.is_empty() { wait_us } else { Some(wait_us.unwrap_or(0).min(0)) }
-    }
-
-    fn take(&mut self, is_first_due: bool) -> Option<u64> {
-        let tasks = self.outdated.last_mut().filter(|_| !is_first_due).unwrap_or(&mut self.scheduled);
-        let task = tasks.pop_first();
-        self.outdated.pop_if(|tasks| tasks.is_empty());
-        task.map(|(_, id)| id)
-    }
 }
 
 pub struct Slice {
@@ -132,8 +111,6 @@ pub struct Scheduler {
     /// When the last slice ended, if it left work that was due.
     interrupted_us: Option<u64>,
     unsent_replies: u64,
-    /// The wall clock less the monotonic one, when last compared.
-    clock_offset_us: i64,
 }
 
 impl Scheduler {
@@ -146,7 +123,6 @@ impl Scheduler {
             gate_closed_until_us: 0,
             interrupted_us: None,
             unsent_replies: 0,
-            clock_offset_us: i64::MIN,
         }
     }
 
@@ -155,21 +131,13 @@ impl Scheduler {
         self.insert(Ticket { lane, due_us: due_ms.saturating_mul(1000).min(i64::MAX as u64) }, id)
     }
 
-    /// For the other lanes.
     pub fn after(&mut self, lane: Lane, id: u64, delay_ms: u64) -> Ticket {
-        self.insert(Ticket { lane, due_us: self.clock.monotonic_us() + delay_ms * 1000 }, id)
-    }
-
-    /// For a lane of either kind.
-    pub fn again(&mut self, lane: Lane, id: u64, delay_ms: u64) {
-        match lane.follows_wall_clock() {
-            true => self.at(lane, id, self.clock.now_ms() + delay_ms),
-            false => self.after(lane, id, delay_ms),
-        };
+        let now_us = if lane.follows_wall_clock() { self.clock.now_us() } else { self.clock.monotonic_us() };
+        self.insert(Ticket { lane, due_us: now_us + delay_ms * 1000 }, id)
     }
 
     fn insert(&mut self, ticket: Ticket, id: u64) -> Ticket {
-        let tasks = &mut self.lanes[ticket.lane as usize].scheduled;
+        let tasks = &mut self.lanes[ticket.lane as usize];
         self.may_need_arming |= tasks.first().is_none_or(|&(first_us, _)| ticket.due_us < first_us);
         tasks.insert((ticket.due_us, id));
         ticket
@@ -177,7 +145,7 @@ impl Scheduler {
 
     /// For a lane with one job, which needs no second task.
     pub fn ensure(&mut self, lane: Lane) {
-        if self.lanes[lane as usize].scheduled.is_empty() {
+        if self.lanes[lane as usize].is_empty() {
             self.after(lane, 0, 0);
         }
     }
@@ -185,7 +153,7 @@ impl Scheduler {
     /// Harmless if the task has run.
     pub fn cancel(&mut self, ticket: Option<Ticket>, id: u64) {
         if let Some(Ticket { lane, due_us }) = ticket {
-            self.lanes[lane as usize].scheduled.remove(&(due_us, id));
+            self.lanes[lane as usize].remove(&(due_us, id));
         }
     }
 
@@ -197,16 +165,15 @@ impl Scheduler {
 
     /// `usual_ms`, or as much longer as keeps all the polls of a lane within `per_ms`.
     pub fn poll_delay_ms(&self, lane: Lane, usual_ms: u64, per_ms: usize) -> u64 {
-        usual_ms.max((self.lanes[lane as usize].scheduled.len() / per_ms) as u64)
+        usual_ms.max((self.lanes[lane as usize].len() / per_ms) as u64)
     }
 
     pub fn len(&self) -> usize {
-        let all = self.lanes.iter().flat_map(|tasks| tasks.outdated.iter().chain([&tasks.scheduled]));
-        all.map(BTreeSet::len).sum()
+        self.lanes.iter().map(Tasks::len).sum()
     }
 
     pub fn is_idle(&self, lane: Lane) -> bool {
-        self.lanes[lane as usize].scheduled.is_empty()
+        self.lanes[lane as usize].is_empty()
     }
 
     /// How late the most overdue task is.
@@ -219,11 +186,12 @@ impl Scheduler {
         Now { monotonic_us: self.clock.monotonic_us(), wall_us: self.clock.now_us() }
     }
 
+    /// How long until the first task of each lane is due; negative if it is overdue.
     fn waits(&self, now: Now) -> impl Iterator<Item = (Lane, i64)> {
-        Lane::ALL
-            .into_iter()
-            .zip(&self.lanes)
-            .filter_map(move |(lane, tasks)| Some((lane, tasks.wait_us(lane, now)?)))
+        Lane::ALL.into_iter().zip(&self.lanes).filter_map(move |(lane, tasks)| {
+            let now_us = if lane.follows_wall_clock() { now.wall_us } else { now.monotonic_us };
+            Some((lane, tasks.first()?.0 as i64 - now_us as i64))
+        })
     }
 
     /// The timer's new delay, if a task has come that is due before it fires.
@@ -241,7 +209,6 @@ impl Scheduler {
     /// It is at most `longest_ms`.
     pub fn delay_ms(&mut self, longest_ms: Option<u64>) -> Option<u64> {
         let now = self.now();
-        self.notice_clock_step(now);
         // Clients get their turn before the work that a slice has left.
         let shortest_us = if self.interrupted_us.is_some() { SHORTEST_SLICE_US } else { 0 };
         let wait_us = self.next_wait_us(now).map(|wait_us| wait_us.max(shortest_us));
@@ -263,17 +230,6 @@ impl Scheduler {
         let gate_us = self.gate_closed_until_us.saturating_sub(now.monotonic_us);
         let shortest_us = |lane: Lane| if lane.is_gated() { gate_us } else { 0 };
         self.waits(now).map(|(lane, wait_us)| (wait_us.max(0) as u64).max(shortest_us(lane))).min()
-    }
-
-    fn notice_clock_step(&mut self, now: Now) {
-        let offset_us = now.wall_us as i64 - now.monotonic_us as i64;
-        if offset_us + SMALLEST_CLOCK_STEP_US < mem::replace(&mut self.clock_offset_us, offset_us) {
-            for (lane, tasks) in Lane::ALL.into_iter().zip(&mut self.lanes) {
-                if lane.follows_wall_clock() && !tasks.scheduled.is_empty() {
-                    tasks.outdated.push(mem::take(&mut tasks.scheduled));
-                }
-            }
-        }
     }
 
     pub fn begin_slice(&mut self, is_gate_open: bool) -> Slice {
@@ -301,12 +257,16 @@ impl Scheduler {
         let due = self
             .waits(now)
             .filter(|&(lane, wait_us)| wait_us <= 0 && (slice.is_gate_open || !lane.is_gated()));
-        let (lane, wait_us) = due.min_by_key(|&(lane, _)| slice.used_us[lane as usize])?;
+        let (lane, _) = due.min_by_key(|&(lane, wait_us)| match lane {
+            Lane::Serve if is_planted("hand-overs go first") => i64::MIN,
+            _ if is_planted("one queue for all work") => wait_us,
+            _ => slice.used_us[lane as usize] as i64,
+        })?;
         if slice.used_us.iter().sum::<u64>() >= slice.length_us {
             self.interrupted_us = Some(now.monotonic_us);
             return None;
         }
         slice.running = Some((lane, now.monotonic_us));
-        Some((lane, self.lanes[lane as usize].take(wait_us < 0)?))
+        Some((lane, self.lanes[lane as usize].pop_first()?.1))
     }
 }

@@ -41,6 +41,6 @@ mod module_type;
 mod registration;
 
 /// The server's allocator, so that `used_memory` and `maxmemory` count what the module holds.
-#[cfg(not(any(test, fuzzing)))]
+#[cfg(not(test))]
 #[global_allocator]
 static ALLOCATOR: redis_module::alloc::RedisAlloc = redis_module::alloc::RedisAlloc;

@@ -12,6 +12,9 @@ use redis_module::raw;
 
 use super::context::{Ctx, server_version};
 
+/// Redis 7.0 spins when its next timer is over half an hour away. One that fires early is just set again.
+const LONGEST_MS: u64 = 60_000;
+
 pub struct Timer {
     /// A context that lives for good, since type callbacks have none.
     pub ctx: Ctx,
@@ -52,7 +55,7 @@ impl Timer {
                 api!(RedisModule_StopTimer)(self.ctx.raw(), id, ptr::null_mut());
             }
             self.id = delay_ms.map(|ms| {
-                api!(RedisModule_CreateTimer)(self.ctx.raw(), ms as i64, self.on_fire, ptr::null_mut())
+                api!(RedisModule_CreateTimer)(self.ctx.raw(), ms.min(LONGEST_MS) as i64, self.on_fire, ptr::null_mut())
             });
         }
         self.is_due_now = delay_ms == Some(0);

@@ -3,12 +3,13 @@
 use super::pace::{Budget, Pace, STEP};
 use super::state::Sale;
 use super::writer::SaleWriter;
+use crate::planted::is_planted;
 
 /// A background step that comes this long after a hold's deadline shows that the server is flooded.
 const LATE_STEP_MS: u64 = 50;
 
 impl Sale {
-    /// When `do_due_work` next has something to do, or `NEVER`. Ask again if the clock steps back.
+    /// When `do_due_work` next has something to do, or `NEVER`.
     #[inline]
     pub fn next_due_ms(&self, now_ms: u64) -> u64 {
         let due_ms = self.log.earliest_deadline_ms().min(self.sweep_due_ms(now_ms));
@@ -46,7 +47,10 @@ impl SaleWriter<'_> {
     /// between two turns of the timer, they clear more than they make.
     #[inline]
     pub(super) fn help_if_behind(&mut self, budget: &Budget) {
-        if self.sale.extras.as_ref().is_some_and(|extras| extras.pace.is_behind) {
+        // Among many sales, the timer may not have come round to this one at all.
+        let is_behind = self.sale.has_overdue(self.now_ms.saturating_sub(LATE_STEP_MS))
+            || self.sale.extras.as_ref().is_some_and(|extras| extras.pace.is_behind);
+        if is_behind && !is_planted("writes do not help") {
             self.help(budget);
         }
     }

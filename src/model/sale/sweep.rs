@@ -4,6 +4,7 @@
 //! is no part of the sale's state: only the primary sweeps, and it replicates what it forgot.
 
 use crate::codec::limits::NEVER;
+use crate::planted::is_planted;
 
 #[derive(Clone)]
 pub(super) struct Sweep {
@@ -37,7 +38,7 @@ impl Sweep {
         let due_ms = self.oldest_ms.saturating_add(retain_ms);
         if self.place.is_some() {
             0
-        } else if now_ms < self.ended_ms {
+        } else if now_ms < self.ended_ms && !is_planted("a rest outlasts a clock step") {
             // The clock has stepped back, so a rest that began at `ended_ms` could last for years.
             due_ms
         } else {

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| seckill::fuzz::arguments(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| sim::fuzz::arguments(data));

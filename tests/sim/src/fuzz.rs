@@ -1,12 +1,53 @@
-//! What must hold for any bytes at all. `make fuzz` searches for bytes that break it, and the tests
-//! below rerun what it has found.
+//! What must hold for any bytes at all. `make fuzz` searches for bytes that break it, and
+//! `tests/kept_inputs.rs` reruns what it has found.
 
 use crate::codec::limits::{MAX_TIME_MS, MAX_UNITS, NEVER};
 use crate::codec::payload::{Effect, Header, Persistent, digest, reloaded};
 use crate::codec::wire::Reader;
+use crate::engine::reply::Reply;
+use crate::keyspace::Word;
+use crate::model::counter;
 use crate::model::lease::Lock;
 use crate::model::sale::Settlement::{Cancel, Confirm, Extend, Refund};
 use crate::model::sale::{Amendment, Changes, Purchase, Sale, SaleWriter, amend, settle};
+use crate::server::command_names;
+use crate::world::World;
+
+/// Runs `data`, an argument a line, as every command, beside keys of every kind. An error is one short
+/// line of ASCII, and whatever a command accepts, a replica and a snapshot must accept too.
+pub fn arguments(data: &[u8]) {
+    let mut world = World::new(1);
+    for line in [
+        "SET c 9",
+        "seckill.create s 9 LIMIT 5 LATE 100 STREAM e",
+        "seckill.create t 1 HOLD 5",
+        "seckill.mdecr 2 s t 2 1 BUYER b ORDER o",
+        "seckill.decr t ORDER q QUEUE",
+        "seckill.lock l 1000 TOKEN t",
+        "seckill.lock r 1000 TOKEN t SHARED 2",
+    ] {
+        world.call(line);
+    }
+    for name in command_names() {
+        let client = world.connect();
+        world.send_words(
+            client,
+            [name].into_iter().chain(data.split(|&byte| byte == b'\n')).map(Word::from).collect(),
+        );
+    }
+    for (_, reply) in world.run_for(10) {
+        if let Reply::Error(error) = reply {
+            let (code, line) = (error.code(), error.line());
+            assert!(["ERR", "WRONGTYPE"].contains(&code) && line.len() < 500, "{line}");
+            assert!(line.bytes().all(|byte| (b' '..=b'~').contains(&byte)), "{line}");
+        }
+    }
+    world.check_replica();
+    world.restart();
+    if let Some(number) = counter::parse_integer(data) {
+        assert_eq!(number.to_string().as_bytes(), data);
+    }
+}
 
 /// Reads `data` as a stored lock and as a stored sale. What is accepted is whole, and can be used.
 pub fn payload(data: &[u8]) {
@@ -71,33 +112,4 @@ fn use_up(mut sale: Sale) {
     }
     assert!(sale.totals().held == 0 || sale.next_due_ms(MAX_TIME_MS) != NEVER);
     assert!(digest(&replica) == digest(&sale) && digest(&reloaded(&sale)) == digest(&sale));
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs;
-    use std::path::Path;
-
-    /// Runs `check` on each kept input, and on seeded damage to each.
-    fn rerun(target: &str, check: fn(&[u8])) {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/kept").join(target);
-        let inputs: Vec<_> =
-            fs::read_dir(folder).unwrap().map(|file| fs::read(file.unwrap().path()).unwrap()).collect();
-        assert!(!inputs.is_empty());
-        for input in inputs {
-            check(&input);
-            let mut random = fastrand::Rng::with_seed(1);
-            for _ in 0..300 {
-                let mut damaged = input.clone();
-                damaged[random.usize(..input.len())] ^= 1 << random.u8(..8);
-                check(&damaged);
-                check(&damaged[..random.usize(..input.len())]);
-            }
-        }
-    }
-
-    #[test]
-    fn kept_payloads_are_decoded_safely() {
-        rerun("payload", super::payload);
-    }
 }

@@ -1,0 +1,11 @@
+SEEDS ?= 100
+MINUTES ?= 30
+
+.PHONY: sim test-sim
+
+sim: ## Run the engine in the simulator (SEED=1 SEEDS=100 MINUTES=30 ONLY=scenario)
+	cargo run --quiet --locked --profile sim --package sim -- \
+	  --seed $(SEED) --seeds $(SEEDS) --minutes $(MINUTES) $(if $(ONLY),--only $(ONLY))
+
+test-sim: sim ## Also check that the simulator finds planted faults, and rerun what fuzzing has found
+	cargo test --quiet --locked --profile sim --package sim

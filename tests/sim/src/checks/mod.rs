@@ -1,0 +1,8 @@
+//! What must hold in the mixed scenario. The checks share no logic with the module.
+
+pub mod locks;
+pub mod sales;
+pub mod stream;
+
+/// How late anything may be. It allows for a write pause, and for the search after a key has moved.
+pub const BOUND_MS: u64 = 250;

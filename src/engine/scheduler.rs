@@ -110,6 +110,8 @@ pub struct Scheduler {
     gate_closed_until_us: u64,
     /// When the last slice ended, if it left work that was due.
     interrupted_us: Option<u64>,
+    /// Whether the last slice left work that was due in tracked values.
+    pub are_visits_behind: bool,
     unsent_replies: u64,
 }
 
@@ -122,6 +124,7 @@ impl Scheduler {
             may_need_arming: false,
             gate_closed_until_us: 0,
             interrupted_us: None,
+            are_visits_behind: false,
             unsent_replies: 0,
         }
     }
@@ -238,7 +241,7 @@ impl Scheduler {
         let length_us =
             turn_us.clamp(SHORTEST_SLICE_US, USUAL_SLICE_US).max((turn_us / 4).min(LONGEST_SLICE_US));
         self.gate_closed_until_us = if is_gate_open { 0 } else { now_us + GATE_POLL_US };
-        self.unsent_replies = 0;
+        (self.unsent_replies, self.are_visits_behind) = (0, false);
         Slice { is_gate_open, length_us, used_us: Default::default(), running: None }
     }
 
@@ -264,6 +267,9 @@ impl Scheduler {
         })?;
         if slice.used_us.iter().sum::<u64>() >= slice.length_us {
             self.interrupted_us = Some(now.monotonic_us);
+            let is_visit = |lane| matches!(lane, Lane::Deadline | Lane::Resume);
+            self.are_visits_behind = !is_planted("writes do not help")
+                && self.waits(now).any(|(lane, wait_us)| is_visit(lane) && wait_us <= 0);
             return None;
         }
         slice.running = Some((lane, now.monotonic_us));

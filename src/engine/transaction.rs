@@ -73,8 +73,14 @@ pub(super) fn run<H: Host, R>(
 }
 
 #[inline(always)]
-fn writer<'a>(sale: &'a mut Sale, changes: &'a mut Changes, bars: Bars, now_ms: u64) -> SaleWriter<'a> {
+fn writer<'a>(
+    sale: &'a mut Sale,
+    changes: &'a mut Changes,
+    (bars, is_behind): (Bars, bool),
+    now_ms: u64,
+) -> SaleWriter<'a> {
     let mut writer = SaleWriter::new(sale, changes, now_ms);
+    writer.is_timer_behind = is_behind;
     if bars.lacks_replicas {
         writer.bar(RequestError::NoReplicas);
     }
@@ -100,16 +106,17 @@ impl<H: Host> Transaction<'_, H> {
     pub fn sale(&mut self) -> Option<SaleWriter<'_>> {
         let sale = &mut self.keys[0].value_mut::<Sale>()?.value;
         let now_ms = *self.now_ms.get_or_insert_with(|| self.engine.now_ms());
-        Some(writer(sale, &mut self.engine.drafts[0].changes, self.bars, now_ms))
+        let terms = (self.bars, self.engine.scheduler.are_visits_behind);
+        Some(writer(sale, &mut self.engine.drafts[0].changes, terms, now_ms))
     }
 
     /// A line for each key, which is `None` unless it holds a sale.
     #[inline]
     pub fn lines(&mut self) -> Lines<'_> {
-        let (now_ms, bars) = (self.now_ms(), self.bars);
+        let (now_ms, terms) = (self.now_ms(), (self.bars, self.engine.scheduler.are_visits_behind));
         let lines = self.keys.iter_mut().zip(&mut self.engine.drafts);
         lines
-            .map(|(key, draft)| Some(writer(&mut key.value_mut()?.value, &mut draft.changes, bars, now_ms)))
+            .map(|(key, draft)| Some(writer(&mut key.value_mut()?.value, &mut draft.changes, terms, now_ms)))
             .collect()
     }
 

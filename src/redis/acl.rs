@@ -98,12 +98,10 @@ impl Ctx {
     }
 
     fn user_name(&self) -> Option<Str> {
-        self.user_name_of(self.client_id()).or_else(|| {
-            // SAFETY: it gives a new string. It crashes on a client without a user, so it serves only
-            // scripts, whose client has the caller's user but cannot be found by id.
-            self.is_in_script()
-                .then(|| unsafe { Str::adopt(api!(RedisModule_GetCurrentUserName)(self.raw())) })?
-        })
+        // SAFETY: it gives a new string. It crashes on a client without a user, so it serves only scripts,
+        // whose client has the caller's user but cannot be found by id.
+        let of_script = || unsafe { Str::adopt(api!(RedisModule_GetCurrentUserName)(self.raw())) };
+        self.user_name_of(self.client_id()).or_else(|| self.is_in_script().then(of_script)?)
     }
 
     /// Whether one selector of the caller's allows both the running command and a key that it did not

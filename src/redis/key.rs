@@ -118,9 +118,8 @@ impl Key for OpenKey {
         let (module_type, value) =
             (self.keyspace.types[T::KIND as usize].get(), Box::into_raw(value.into()).cast());
         // SAFETY: the server owns the box from here, and frees it through the type's callback.
-        self.remove_quietly(|key| {
-            _ = unsafe { api!(RedisModule_ModuleTypeSetValue)(key, module_type, value) }
-        });
+        let set = |key| _ = unsafe { api!(RedisModule_ModuleTypeSetValue)(key, module_type, value) };
+        self.remove_quietly(set);
         (self.module_type, self.value) = (module_type, value);
     }
 

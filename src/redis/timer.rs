@@ -55,7 +55,12 @@ impl Timer {
                 api!(RedisModule_StopTimer)(self.ctx.raw(), id, ptr::null_mut());
             }
             self.id = delay_ms.map(|ms| {
-                api!(RedisModule_CreateTimer)(self.ctx.raw(), ms.min(LONGEST_MS) as i64, self.on_fire, ptr::null_mut())
+                api!(RedisModule_CreateTimer)(
+                    self.ctx.raw(),
+                    ms.min(LONGEST_MS) as i64,
+                    self.on_fire,
+                    ptr::null_mut(),
+                )
             });
         }
         self.is_due_now = delay_ms == Some(0);

@@ -3,10 +3,6 @@
 use super::pace::{Budget, Pace, STEP};
 use super::state::Sale;
 use super::writer::SaleWriter;
-use crate::planted::is_planted;
-
-/// A background step that comes this long after a hold's deadline shows that the server is flooded.
-const LATE_STEP_MS: u64 = 50;
 
 impl Sale {
     /// When `do_due_work` next has something to do, or `NEVER`.
@@ -27,7 +23,6 @@ impl SaleWriter<'_> {
     /// One short step of each kind of work that is due.
     pub fn do_due_work(&mut self) {
         let now_ms = self.now_ms;
-        let is_late = self.sale.has_overdue(now_ms.saturating_sub(LATE_STEP_MS));
         self.draw_if_due();
         self.expire_some(STEP);
         if !self.sale.settings.has_ended(now_ms) {
@@ -37,20 +32,13 @@ impl SaleWriter<'_> {
             self.empty_some_of_queue();
         }
         self.forget_some(2 * STEP);
-        let is_behind = is_late || self.sale.has_overdue(now_ms) || self.sale.sweep_due_ms(now_ms) <= now_ms;
-        if let Some(pace) = self.sale.pace() {
-            pace.is_behind = is_behind;
-        }
     }
 
     /// For a write that has stored something, and so made work for later. However many such writes come
     /// between two turns of the timer, they clear more than they make.
     #[inline]
     pub(super) fn help_if_behind(&mut self, budget: &Budget) {
-        // Among many sales, the timer may not have come round to this one at all.
-        let is_behind = self.sale.has_overdue(self.now_ms.saturating_sub(LATE_STEP_MS))
-            || self.sale.extras.as_ref().is_some_and(|extras| extras.pace.is_behind);
-        if is_behind && !is_planted("writes do not help") {
+        if self.is_timer_behind {
             self.help(budget);
         }
     }

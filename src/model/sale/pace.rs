@@ -14,8 +14,6 @@ pub(super) struct Pace {
     /// The low bits of the millisecond in which `work_done` was done.
     at_ms: u32,
     work_done: u16,
-    /// The last background step came late or left work, so writes that store something help with it.
-    pub is_behind: bool,
 }
 
 impl Pace {

@@ -18,12 +18,14 @@ pub struct SaleWriter<'a> {
     /// Why nothing may be bought, if so.
     purchase_bar: Option<RequestError>,
     is_out_of_memory: bool,
+    /// The background work is not keeping up, so a write that stores something must help with it.
+    pub is_timer_behind: bool,
 }
 
 impl<'a> SaleWriter<'a> {
     #[inline]
     pub fn new(sale: &'a mut Sale, changes: &'a mut Changes, now_ms: u64) -> Self {
-        Self { sale, changes, now_ms, purchase_bar: None, is_out_of_memory: false }
+        Self { sale, changes, now_ms, purchase_bar: None, is_out_of_memory: false, is_timer_behind: false }
     }
 
     /// Makes whatever would take units, or join the queue, fail with `error`. `OutOfMemory` also stops

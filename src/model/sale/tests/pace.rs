@@ -14,6 +14,7 @@ fn retaining(retain_ms: u64) -> Shop {
 /// 500 writes come in each millisecond, and the timer gets one step in ten. Gives the most that `measure` saw.
 fn flood(mut shop: Shop, write: fn(&mut Shop, u64), measure: fn(&Shop) -> usize) -> usize {
     let mut most = 0;
+    shop.is_timer_behind = true;
     for number in 0..150_000 {
         shop.now_ms = START_MS + number / 500;
         write(&mut shop, number);
@@ -51,7 +52,7 @@ fn retention_keeps_pace_with_a_flood_of_anything_that_it_forgets() {
 fn a_refusal_is_free_while_the_timer_is_behind() {
     let mut shop = retaining(1);
     (0..1000).for_each(|number| _ = shop.buy(number, number, held_for(number % 2)));
-    shop.now_ms += 10;
+    (shop.now_ms, shop.is_timer_behind) = (shop.now_ms + 10, true);
     shop.writer().do_due_work();
     assert_eq!(shop.buy(1000, 0, Purchase { holds_lock: false, ..held_for(0) }).status, Status::NotOwner);
     assert_eq!((shop.buy(998, 998, held_for(0)).status, shop.effect_count()), (Status::Repeat, 0));

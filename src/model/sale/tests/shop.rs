@@ -45,18 +45,26 @@ pub struct Shop {
     /// Of the last command.
     pub changes: Changes,
     pub now_ms: u64,
+    pub is_timer_behind: bool,
 }
 
 impl Shop {
     pub fn new(stock: u64, change: SettingsChange) -> Self {
         let (settings, mut changes) = (Sale::check_create(&change, START_MS).unwrap(), Changes::default());
-        Self { sale: Sale::create(stock, settings, || SEED, &mut changes), changes, now_ms: START_MS }
+        Self {
+            sale: Sale::create(stock, settings, || SEED, &mut changes),
+            changes,
+            now_ms: START_MS,
+            is_timer_behind: false,
+        }
     }
 
     /// Starts a command.
     pub fn writer(&mut self) -> SaleWriter<'_> {
         self.changes.clear();
-        SaleWriter::new(&mut self.sale, &mut self.changes, self.now_ms)
+        let mut writer = SaleWriter::new(&mut self.sale, &mut self.changes, self.now_ms);
+        writer.is_timer_behind = self.is_timer_behind;
+        writer
     }
 
     /// Buys as `purchase` says, with the ids that the two numbers stand for.

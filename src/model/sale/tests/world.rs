@@ -254,8 +254,6 @@ impl World {
             site.shop.writer().do_due_work();
             site.finish(self.are_streams_reachable, &mut self.seen);
         }
-        // The naive sale has no writes that help with overdue work.
-        site.shop.sale.extras.iter_mut().for_each(|extras| extras.pace.is_behind = false);
     }
 
     pub fn take(&mut self, step: &Step) {

@@ -143,8 +143,8 @@ class Acquisition {
       }
       if (now() >= until) throw new LockBusyError(`${this.#name()} is busy`);
       if (!this.#isQueueing) void track(this.#inFlight, this.#queue(until));
-      // Together, the waiters that have no place in the server ask about 1,000 times a second at most.
-      const interval = jitter(Math.max(this.#hasPlace ? 1000 : 50, this.#locks.waiters));
+      // Together, the waiters that have no place in the server ask about 200 times a second at most.
+      const interval = jitter(Math.max(this.#hasPlace ? 1000 : 50, this.#locks.waiters * 5));
       await pause(Math.min(interval, until - now()), this.#wake.signal);
     }
   }

@@ -108,8 +108,8 @@ class Acquisition:
                     raise LockBusyError(f"{self._name()} is busy")
                 if not self._queueing or self._queueing.done():
                     self._queueing = self._track(self._link.spawn(self._queue(until)))
-                # Together, the waiters that have no place in the server ask about 500 times a second at most.
-                pause = max(1.0 if self._block else 0.05, self._locks.waiters / 500) * random.uniform(0.5, 1.5)
+                # Together, the waiters that have no place in the server ask about 200 times a second at most.
+                pause = max(1.0 if self._block else 0.05, self._locks.waiters / 200) * random.uniform(0.5, 1.5)
                 await _wait_for(self._wake, min(pause, until - monotonic()))
                 self._wake.clear()
         finally:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-_CANCEL_CHECK = 0.1
+_CANCEL_CHECK = 0.05
 _WORKER_IDLE = 30.0
 
 
@@ -21,6 +21,7 @@ class _Threads:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._idle = threading.Semaphore(0)
+        self._watched: dict[concurrent.futures.Future[Any], threading.Event] = {}
 
     def loop(self) -> asyncio.AbstractEventLoop:
         if self._loop is None:
@@ -30,6 +31,20 @@ class _Threads:
                     threading.Thread(target=loop.run_forever, name="seckill", daemon=True).start()
                     self._loop = loop
         return self._loop
+
+    def watch(self, future: concurrent.futures.Future[Any], cancel: threading.Event) -> None:
+        """An Event has no callback. One timer checks them all, as many waking threads would fight over the GIL."""
+        if not self._watched:
+            self.loop().call_later(_CANCEL_CHECK, self._check_watched)
+        self._watched[future] = cancel
+
+    def _check_watched(self) -> None:
+        for future, cancel in self._watched.items():
+            if cancel.is_set():
+                future.cancel()
+        self._watched = {future: cancel for future, cancel in self._watched.items() if not future.done()}
+        if self._watched:
+            self.loop().call_later(_CANCEL_CHECK, self._check_watched)
 
     def submit(self, job: Callable[[], None]) -> None:
         if not self._idle.acquire(blocking=False):
@@ -60,9 +75,8 @@ def run(work: Coroutine[Any, Any, T], cancel: threading.Event | None = None) -> 
     """Runs `work` on the library's loop and waits for it. An interrupt, or `cancel`, cancels it."""
     future = asyncio.run_coroutine_threadsafe(work, _threads().loop())
     try:
-        while cancel and not concurrent.futures.wait([future], _CANCEL_CHECK).done:
-            if cancel.is_set():
-                raise concurrent.futures.CancelledError
+        if cancel:
+            _threads().loop().call_soon_threadsafe(_threads().watch, future, cancel)
         return future.result()
     except BaseException:
         future.cancel()

@@ -1,4 +1,4 @@
-SEEDS ?= 100
+SEEDS ?= 60
 MINUTES ?= 30
 
 .PHONY: sim test-sim

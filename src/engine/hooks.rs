@@ -43,7 +43,7 @@ impl<H: Host> Engine<H> {
     /// Several times a second.
     pub fn on_cron(&mut self, host: &mut H) {
         self.tracking.drop_freed(&mut self.scheduler);
-        self.tracking.behind_ms = 0;
+        (self.tracking.behind_ms, self.online_replicas) = (0, None);
         background::set_timer(self, host);
     }
 

@@ -41,7 +41,7 @@ pub struct Engine<H: Host> {
     pub(super) watchdogs: Watchdogs,
     pub(super) held_replies: HeldReplies,
     pub(super) fences: Fences,
-    /// `None` until it is asked for, and again whenever a replica comes or goes.
+    /// `None` until it is asked for, and again at each cron and whenever a replica comes or goes.
     pub(super) online_replicas: Option<usize>,
     /// The database and place of a walk in search of missing values.
     pub(super) walk: Option<(i32, H::Cursor)>,

@@ -204,3 +204,46 @@ fn a_buyer_can_check_a_real_draw() {
         assert!(String::from_utf8_lossy(&refused.stderr).contains(complaint), "{wrong_seed}");
     }
 }
+
+#[test]
+fn a_rebuilt_sale_has_the_same_books_and_takes_no_resend_twice() {
+    let server = Server::start();
+    let mut client = server.client();
+    let history = [
+        "SECKILL.CREATE sale 5 LIMIT 4 HOLD 900000",
+        "SECKILL.RESTOCK sale 5 delivery",
+        "SECKILL.DECR sale 2 BUYER ann ORDER sold",
+        "SECKILL.AMEND sale sold 2 edit",
+        "SECKILL.CONFIRM sale sold",
+        "SECKILL.AMEND sale sold -1 return",
+        "SECKILL.DECR sale 2 BUYER bob ORDER broken",
+        "SECKILL.REFUND sale broken NORESTOCK",
+        "SECKILL.DECR sale 4 BUYER cat ORDER held",
+        "SECKILL.CANCEL sale overtaken",
+        "SECKILL.DECR sale BUYER dan ORDER overtaken",
+        "SECKILL.DECR sale 3 BUYER eve ORDER waiting QUEUE",
+    ];
+    // A line for each of the recipe's steps.
+    let rebuilding = "CREATE new 1000000000
+        RESTOCK new 5 delivery
+        DECR new 2 BUYER ann ORDER sold HOLD 3600000; AMEND new sold 2 edit; AMEND new sold -1 return; \
+            CONFIRM new sold; DECR new 2 BUYER bob ORDER broken HOLD 3600000; REFUND new broken NORESTOCK; \
+            DECR new 4 BUYER cat ORDER held HOLD 800000
+        CANCEL new overtaken
+        SETSTOCK new 10 1
+        ALTER new LIMIT 4 HOLD 900000
+        DECR new 3 BUYER eve ORDER waiting QUEUE";
+    let books = |client: &mut Client| {
+        let sale = client.call("SECKILL.INFO sale");
+        ["available", "held", "sold", "lost", "queued", "orders"].map(|name| sale.field(name).int())
+    };
+    client.pipeline(history);
+    assert_eq!(books(&mut client), [1, 4, 3, 2, 3, 5]);
+
+    client.call("DEL sale");
+    client.pipeline(rebuilding.split(['\n', ';']).map(|command| format!("SECKILL.{}", command.trim())));
+    assert_eq!(client.call("RENAME new sale"), "OK");
+    assert_eq!(books(&mut client), [1, 4, 3, 2, 3, 5]);
+    client.pipeline(history);
+    assert_eq!(books(&mut client), [1, 4, 3, 2, 3, 5]);
+}

@@ -23,7 +23,7 @@ fn bars<H: Host>(engine: &mut Engine<H>, host: &mut H) -> Bars {
 }
 
 /// What is available in a key that holds no sale, or `None` if it is missing.
-#[inline]
+#[inline(always)]
 fn read_counter(key: &impl Key, purchase: &Purchase) -> Result<Option<i64>, Error> {
     let Some(text) = key.string() else {
         let is_missing = key.kind() == KeyKind::Missing;
@@ -42,7 +42,7 @@ fn read_counter(key: &impl Key, purchase: &Purchase) -> Result<Option<i64>, Erro
 }
 
 /// The outcome of a purchase from a counter or a missing key. A counter may be below zero.
-#[inline]
+#[inline(always)]
 fn decide_on_counter(available: Option<i64>, purchase: &Purchase) -> Outcome {
     let Some(available) = available else { return Outcome::of(Status::NotFound) };
     let status = counter::decide(available, purchase.quantity, purchase.holds_lock);

@@ -46,7 +46,7 @@ command! {
     |engine, host| lock(engine, host, keys, ttl_ms, options, true)
 }
 
-#[inline]
+#[inline(always)]
 fn lock<H: Host>(
     engine: &mut Engine<H>,
     host: &mut H,
@@ -107,7 +107,7 @@ command! {
     |engine, host| unlock(engine, host, keys, token, options)
 }
 
-#[inline]
+#[inline(always)]
 fn unlock<H: Host>(
     engine: &mut Engine<H>,
     host: &mut H,

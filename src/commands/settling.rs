@@ -78,6 +78,7 @@ command! {
     Cancel {
         name: c"seckill.cancel",
         summary: c"Cancels an order that is not sold, and returns its units to the sale.",
+        complexity: c"O(1), or O(log N) with N queued orders",
         ..Description::USUAL
     }
     (key = OneKey, order = ORDER)
@@ -104,6 +105,7 @@ command! {
     Refund {
         name: c"seckill.refund",
         summary: c"Refunds a held or sold order, and returns its units to the sale.",
+        complexity: c"O(1), or O(log N) with N queued orders",
         ..Description::USUAL
     }
     (key = OneKey, order = ORDER, options = ReturnOptions)

@@ -10,13 +10,14 @@ use super::stored::{Departure, TypeKind};
 /// Long enough for a deleted value to have been freed, so that nobody searches for it.
 const LOOK_AGAIN_MS: u64 = 20;
 
-#[inline]
+#[inline(always)]
 pub fn hear<H: Host>(engine: &mut Engine<H>, host: &mut H) {
     while let Some(departure) = host.take_departure() {
         react(engine, departure);
     }
 }
 
+#[inline(never)]
 fn react<H: Host>(engine: &mut Engine<H>, Departure { kind, db, name, serial }: Departure) {
     let Engine { scheduler, tracking, watchdogs, waiters, .. } = engine;
     if kind == TypeKind::Lock {

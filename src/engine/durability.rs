@@ -23,7 +23,7 @@ fn unreplicated(cause: &str) -> Reply {
 }
 
 /// Whether a command that would take something must be refused.
-#[inline]
+#[inline(always)]
 pub fn lacks_replicas<H: Host>(engine: &mut Engine<H>, host: &mut H) -> bool {
     let needed = engine.config.wait_replicas as usize;
     needed != 0
@@ -32,6 +32,7 @@ pub fn lacks_replicas<H: Host>(engine: &mut Engine<H>, host: &mut H) -> bool {
 }
 
 /// Gives the reply to the running command, which wrote to `key`, or else blocks the caller and holds it.
+#[inline(never)]
 pub(super) fn hold_for_caller<H: Host>(
     engine: &mut Engine<H>,
     host: &mut H,

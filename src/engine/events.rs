@@ -30,7 +30,7 @@ pub fn prepare_stream<H: Host>(host: &mut H, sale: &H::Str, stream: &[u8]) -> Re
 }
 
 /// Sends the events that a transaction has left for these keys.
-#[inline]
+#[inline(always)]
 pub(super) fn publish<H: Host>(engine: &mut Engine<H>, host: &mut H, names: &[H::Str]) {
     for (line, name) in names.iter().enumerate() {
         let changes = &engine.drafts[line].changes;
@@ -41,6 +41,7 @@ pub(super) fn publish<H: Host>(engine: &mut Engine<H>, host: &mut H, names: &[H:
 }
 
 /// Transactions of its own use the first draft, which by now is done with.
+#[inline(never)]
 fn publish_line<H: Host>(engine: &mut Engine<H>, host: &mut H, name: &H::Str, line: usize) {
     let draft = &mut engine.drafts[line];
     let (mut events, backlogged) =

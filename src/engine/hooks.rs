@@ -10,7 +10,7 @@ use super::{background, departures, durability, replication};
 
 impl<H: Host> Engine<H> {
     /// Hears of values that have left their keys, and sets the timer for any new task.
-    #[inline]
+    #[inline(always)]
     pub fn catch_up(&mut self, host: &mut H) {
         departures::hear(self, host);
         if let Some(delay_ms) = self.scheduler.earlier_delay_ms() {
@@ -19,7 +19,7 @@ impl<H: Host> Engine<H> {
     }
 
     /// The reply to send now, if any, for a command whose first key is `key`.
-    #[inline]
+    #[inline(always)]
     pub fn deliver(
         &mut self,
         host: &mut H,

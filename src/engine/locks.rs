@@ -41,6 +41,7 @@ pub struct Wait {
     pub is_mlock: bool,
 }
 
+#[inline(always)]
 pub fn lock<H: Host>(
     engine: &mut Engine<H>,
     host: &mut H,
@@ -65,13 +66,13 @@ pub fn lock<H: Host>(
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn grant_reply(claim: &Claim, fence: u64) -> Reply {
     Reply::Grant { token: Text::from_slice(claim.token), fence }
 }
 
 /// What each key would do for a claim at this place in its queue.
-#[inline]
+#[inline(always)]
 fn decide<H: Host>(
     engine: &Engine<H>,
     (db, names, keys): (Db, &[H::Str], &[H::Key]),
@@ -128,7 +129,7 @@ pub(super) fn poll_delay_ms<H: Host>(engine: &Engine<H>, key: &H::Key, now_ms: u
 }
 
 /// Takes every lock or none, for the caller or for a `waiter` at its place.
-#[inline]
+#[inline(always)]
 pub(super) fn acquire<H: Host>(
     engine: &mut Engine<H>,
     host: &mut H,
@@ -138,29 +139,35 @@ pub(super) fn acquire<H: Host>(
 ) -> Result<Attempt, Error> {
     let (db, lacks_replicas) = (host.db(), durability::lacks_replicas(engine, host));
     let mut new_fence = None;
-    let (attempt, decisions) = host.open(names, |keys| {
-        let now_us = engine.scheduler.clock.now_us();
-        let (now_ms, place) = (now_us / 1000, waiter.map_or(NEWCOMER, |(_, place)| place));
-        let (attempt, decisions) = decide(engine, (db, names, keys), claim, place, now_ms)?;
-        if !matches!(attempt, Attempt::Granted { .. }) {
-            return Ok((attempt, decisions));
-        }
-        if lacks_replicas && decisions.iter().any(|decision| !matches!(decision, Acquisition::Again { .. })) {
-            return Err(Error::from(RequestError::NoReplicas));
-        }
-        for ((name, key), decision) in names.iter().zip(keys).zip(&decisions) {
-            let mut draw = || *new_fence.get_or_insert_with(|| engine.fences.draw(now_us));
-            let fence = if let Acquisition::Again { fence, .. } = *decision { fence } else { draw() };
-            let mut lock = OpenLock { engine, key, db, name: name.as_ref(), now_ms };
-            match *decision {
-                Acquisition::Again { is_new_entry: true, .. } => lock.enter(claim)?,
-                Acquisition::Again { .. } => lock.renew(claim)?,
-                Acquisition::Join => lock.join(claim, fence)?,
-                _ => lock.grant(claim, fence)?,
+    let (attempt, decisions) = host.open(
+        names,
+        #[inline(always)]
+        |keys| {
+            let now_us = engine.scheduler.clock.now_us();
+            let (now_ms, place) = (now_us / 1000, waiter.map_or(NEWCOMER, |(_, place)| place));
+            let (attempt, decisions) = decide(engine, (db, names, keys), claim, place, now_ms)?;
+            if !matches!(attempt, Attempt::Granted { .. }) {
+                return Ok((attempt, decisions));
             }
-        }
-        Ok((attempt, decisions))
-    })?;
+            if lacks_replicas
+                && decisions.iter().any(|decision| !matches!(decision, Acquisition::Again { .. }))
+            {
+                return Err(Error::from(RequestError::NoReplicas));
+            }
+            for ((name, key), decision) in names.iter().zip(keys).zip(&decisions) {
+                let mut draw = || *new_fence.get_or_insert_with(|| engine.fences.draw(now_us));
+                let fence = if let Acquisition::Again { fence, .. } = *decision { fence } else { draw() };
+                let mut lock = OpenLock { engine, key, db, name: name.as_ref(), now_ms };
+                match *decision {
+                    Acquisition::Again { is_new_entry: true, .. } => lock.enter(claim)?,
+                    Acquisition::Again { .. } => lock.renew(claim)?,
+                    Acquisition::Join => lock.join(claim, fence)?,
+                    _ => lock.grant(claim, fence)?,
+                }
+            }
+            Ok((attempt, decisions))
+        },
+    )?;
     let Attempt::Granted { fence: held_fence } = attempt else { return Ok(attempt) };
     let new_fence = new_fence.unwrap_or(0);
     if claim.watchdog_ms.is_some() {
@@ -221,7 +228,7 @@ pub fn renew<H: Host>(
 }
 
 /// Gives on how many keys the token had the entry. Where it only waits, it is withdrawn.
-#[inline]
+#[inline(always)]
 pub fn unlock<H: Host>(
     engine: &mut Engine<H>,
     host: &mut H,
@@ -230,28 +237,32 @@ pub fn unlock<H: Host>(
     keep_ms: Option<u64>,
 ) -> Result<usize, Error> {
     let db = host.db();
-    host.open(names, |keys| {
-        let (mut now_ms, mut releases) = (None, ForEachKey::new());
-        for key in &*keys {
-            let state = state_of(key, "key", || *now_ms.get_or_insert_with(|| engine.now_ms()))?;
-            releases.push(state.decide_unlock(token, entry, keep_ms)?);
-        }
-        let (mut released, mut is_lost, mut was_waiting) = (0, false, false);
-        for ((name, key), &release) in names.iter().zip(keys).zip(&releases) {
-            let name = name.as_ref();
-            if release == Release::NotHeld {
-                is_lost = true;
-                was_waiting |= engine.waiters.withdraw(&mut engine.scheduler, db, name, token);
-            } else if release != Release::NoSuchEntry {
-                let mut lock = OpenLock { engine, key, db, name, now_ms: now_ms.unwrap_or(0) };
-                lock.release(release, token, entry)?;
-                now_ms = Some(lock.now_ms).filter(|&now_ms| now_ms != 0);
-                released += 1;
+    host.open(
+        names,
+        #[inline(always)]
+        |keys| {
+            let (mut now_ms, mut releases) = (None, ForEachKey::new());
+            for key in &*keys {
+                let state = state_of(key, "key", || *now_ms.get_or_insert_with(|| engine.now_ms()))?;
+                releases.push(state.decide_unlock(token, entry, keep_ms)?);
             }
-        }
-        engine.stats.unlocks_of_lost_locks += u64::from(is_lost && !was_waiting);
-        Ok(released)
-    })
+            let (mut released, mut is_lost, mut was_waiting) = (0, false, false);
+            for ((name, key), &release) in names.iter().zip(keys).zip(&releases) {
+                let name = name.as_ref();
+                if release == Release::NotHeld {
+                    is_lost = true;
+                    was_waiting |= engine.waiters.withdraw(&mut engine.scheduler, db, name, token);
+                } else if release != Release::NoSuchEntry {
+                    let mut lock = OpenLock { engine, key, db, name, now_ms: now_ms.unwrap_or(0) };
+                    lock.release(release, token, entry)?;
+                    now_ms = Some(lock.now_ms).filter(|&now_ms| now_ms != 0);
+                    released += 1;
+                }
+            }
+            engine.stats.unlocks_of_lost_locks += u64::from(is_lost && !was_waiting);
+            Ok(released)
+        },
+    )
 }
 
 /// Whether `token` holds a lock that a command on `declared` names without declaring it.

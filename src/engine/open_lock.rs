@@ -16,7 +16,7 @@ const UNLOCKED: &CStr = c"seckill.unlock";
 const RENEWED: &CStr = c"seckill.renew";
 
 /// What a key holds, which the caller gave as `argument`.
-#[inline]
+#[inline(always)]
 pub fn state_of<'k>(
     key: &'k impl Key,
     argument: &str,
@@ -55,7 +55,7 @@ impl<H: Host> OpenLock<'_, H> {
     }
 
     /// Makes the claim's token the holder of a lock that is free.
-    #[inline]
+    #[inline(always)]
     pub fn grant(&mut self, claim: &Claim, fence: u64) -> Result<(), Error> {
         let lease_end_ms = self.now_ms() + claim.ttl_ms;
         let mut stored = Stored::new(Lock::exclusive(claim.token, fence, claim.entry));
@@ -143,7 +143,7 @@ impl<H: Host> OpenLock<'_, H> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, release: Release, token: &[u8], entry: Entry) -> Result<(), Error> {
         let leave_shared = LockEffect::LeaveShared { token, entry };
         match release {

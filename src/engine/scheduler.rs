@@ -198,11 +198,14 @@ impl Scheduler {
     }
 
     /// The timer's new delay, if a task has come that is due before it fires.
-    #[inline]
+    #[inline(always)]
     pub fn earlier_delay_ms(&mut self) -> Option<u64> {
-        if !mem::take(&mut self.may_need_arming) {
-            return None;
-        }
+        if self.may_need_arming { self.arm_if_earlier() } else { None }
+    }
+
+    #[inline(never)]
+    fn arm_if_earlier(&mut self) -> Option<u64> {
+        self.may_need_arming = false;
         let now = self.now();
         let wait_us = self.next_wait_us(now)?;
         (now.monotonic_us + wait_us < self.armed_us).then(|| self.arm(now, wait_us))

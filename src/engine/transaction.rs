@@ -138,7 +138,7 @@ impl<H: Host> Transaction<'_, H> {
     }
 
     /// Takes `quantity` from a counter, which leaves it at `left`.
-    #[inline]
+    #[inline(always)]
     pub fn take_from_counter(
         &mut self,
         line: usize,
@@ -185,7 +185,7 @@ impl<H: Host> Transaction<'_, H> {
 }
 
 impl<H: Host> Drop for Transaction<'_, H> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         for line in 0..self.keys.len() {
             if self.engine.drafts[line].changes.payload.is_begun() {

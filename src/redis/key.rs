@@ -51,7 +51,7 @@ impl OpenKey {
     /// `raw` is null or an open key called `name`. It, the name, the context and `announcements` stay live
     /// until the result is dropped or forgotten. Until then nothing else reaches `announcements` but other
     /// keys, and nothing makes the server free the key's value, such as opening it again or running a command.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn new(
         ctx: Ctx,
         keyspace: &'static Keyspace,
@@ -228,7 +228,7 @@ impl Key for OpenKey {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn announce(&mut self, class: EventClass, event: &'static CStr) {
         let class = match class {
             EventClass::Generic => raw::REDISMODULE_NOTIFY_GENERIC,
@@ -254,7 +254,7 @@ fn id_text(id: raw::RedisModuleStreamID) -> Str {
 }
 
 impl Drop for OpenKey {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         // SAFETY: the handle is open or null, and is not used again.
         let close = || unsafe { api!(RedisModule_CloseKey)(self.raw) };

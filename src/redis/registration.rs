@@ -37,12 +37,16 @@ unsafe extern "C" fn run<C: Command>(
         )
     };
     let ran = contain(|| {
-        Module::get().try_enter(ctx, |engine, server| {
-            let answer = C::run(engine, server, arguments);
-            if let Some(reply) = engine.deliver(server, C::first_key(arguments), answer) {
-                ctx.reply(&reply);
-            }
-        })
+        Module::get().try_enter(
+            ctx,
+            #[inline(always)]
+            |engine, server| {
+                let answer = C::run(engine, server, arguments);
+                if let Some(reply) = engine.deliver(server, C::first_key(arguments), answer) {
+                    ctx.reply(&reply);
+                }
+            },
+        )
     });
     let cause = match ran {
         Some(Some(())) => return OK,

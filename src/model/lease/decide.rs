@@ -77,7 +77,7 @@ pub enum LockState<'a> {
 impl<'a> LockState<'a> {
     /// A shared lock is free once every lease has ended, whatever the key's TTL says. The other kinds
     /// need no clock.
-    #[inline]
+    #[inline(always)]
     pub fn of(lock: &'a Lock, now_ms: impl FnOnce() -> u64) -> Self {
         let Some(end_ms) = lock.longest_lease_end_ms() else { return Self::Taken { lock, now_ms: 0 } };
         let now_ms = now_ms();
@@ -135,7 +135,7 @@ impl<'a> LockState<'a> {
     }
 
     /// The fence, if the claim's token holds the lock.
-    #[inline]
+    #[inline(always)]
     pub fn decide_renew(self, claim: &Claim) -> Result<Option<u64>, LockError> {
         match (self, self.fence_of(claim.token)) {
             (Self::Plain(_), Some(_)) if claim.entry.is_some() => Err(LockError::PlainLock("ENTRY")),
@@ -145,7 +145,7 @@ impl<'a> LockState<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decide_lock(self, claim: &Claim) -> Result<Acquisition, LockError> {
         let Some(fence) = self.decide_renew(claim)? else { return Ok(self.decide_for_newcomer(claim)) };
         let Some(holder) = self.holder(claim.token) else {
@@ -178,7 +178,7 @@ impl<'a> LockState<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decide_unlock(
         self,
         token: &[u8],

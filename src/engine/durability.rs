@@ -77,6 +77,7 @@ pub(super) fn answer<H: Host>(engine: &mut Engine<H>, host: &mut H, client: Clie
 fn hold<H: Host>(engine: &mut Engine<H>, host: &mut H, client: ClientId, key: &[u8], reply: Reply) {
     if !engine.held_replies.has_unstamped() {
         engine.held_replies.unasked = Some(KeyId::new(host.db(), key));
+        host.report_wakes();
         host.set_timer(Some(0));
         engine.scheduler.note_armed_now();
     }

@@ -140,6 +140,8 @@ pub trait Host: Sized {
 
     /// Replaces the one timer, or with `None` stops it. With 0 it fires before the server next sleeps.
     fn set_timer(&mut self, delay_ms: Option<u64>);
+    /// Has `on_wake` called in every turn of the event loop, at least until no client is blocked.
+    fn report_wakes(&mut self);
     /// Whether a write of the module's own may run now: not on a replica, while loading or in a pause.
     fn may_write_unasked(&self) -> bool;
     /// The error that a client's write to this key would get, for want of replicas, a disk or the slot.

@@ -62,7 +62,8 @@ pub unsafe extern "C" fn on_event(
             }
             (raw::REDISMODULE_EVENT_CRON_LOOP, _) => {
                 module.warnings.check_aof_user(&ctx);
-                module.host.timer.borrow_mut().hear_turns(!module.host.blocked.is_empty());
+                let hz = (*data.cast::<raw::RedisModuleCronLoopInfo>()).hz as u64;
+                module.host.timer.borrow_mut().note_cron(hz, !module.host.blocked.is_empty());
                 module.enter(ctx, |engine, server| engine.on_cron(server));
             }
             (raw::REDISMODULE_EVENT_CONFIG, _) => read_server_config(module, &mut ctx),

@@ -215,7 +215,7 @@ impl Host for Server {
     }
 
     fn block(&mut self, key: Option<&[u8]>) {
-        self.state.timer.borrow_mut().hear_turns(true);
+        self.state.timer.borrow_mut().note_waiter();
         self.state.blocked.block(&self.ctx, key);
     }
 
@@ -237,6 +237,10 @@ impl Host for Server {
 
     fn set_timer(&mut self, delay_ms: Option<u64>) {
         self.state.timer.borrow_mut().set(delay_ms);
+    }
+
+    fn report_wakes(&mut self) {
+        self.state.timer.borrow_mut().hear_turns(true);
     }
 
     fn may_write_unasked(&self) -> bool {

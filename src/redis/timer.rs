@@ -12,8 +12,8 @@ use redis_module::raw;
 
 use super::context::{Ctx, server_version};
 
-/// Redis 7.0 spins when its next timer is over half an hour away. One that fires early is just set again.
-const LONGEST_MS: u64 = 60_000;
+/// At the lowest `hz`.
+const LONGEST_CRON_MS: u64 = 1000;
 
 pub struct Timer {
     /// A context that lives for good, since type callbacks have none.
@@ -22,7 +22,8 @@ pub struct Timer {
     on_turn: raw::RedisModuleEventCallback,
     id: Option<raw::RedisModuleTimerID>,
     is_due_now: bool,
-    /// Hearing of each turn taxes it, so that is only while clients are blocked.
+    cron_ms: u64,
+    /// Hearing of each turn taxes it, so that is only while clients are blocked, and only if need be.
     hears_turns: bool,
     is_about_to_sleep: bool,
     sleeps_past_new_timers: bool,
@@ -41,27 +42,24 @@ impl Timer {
             on_turn,
             id: None,
             is_due_now: false,
+            cron_ms: LONGEST_CRON_MS,
             hears_turns: false,
             is_about_to_sleep: false,
             sleeps_past_new_timers: server_version() < (7, 2, 0),
         }
     }
 
-    /// Replaces the timer, or with `None` stops it.
+    /// Replaces the timer, or with `None` stops it. Each cron sets it afresh, so one that is due well after
+    /// the next is not made at all. That saves work, and Redis 7.0 spins on a timer that is very far off.
     pub fn set(&mut self, delay_ms: Option<u64>) {
+        let (ctx, delay_ms) = (self.ctx.raw(), delay_ms.filter(|&ms| ms <= 2 * self.cron_ms));
         // SAFETY: a timer whose id is kept has not fired. Neither call runs a callback.
         unsafe {
             if let Some(id) = self.id.take() {
-                api!(RedisModule_StopTimer)(self.ctx.raw(), id, ptr::null_mut());
+                api!(RedisModule_StopTimer)(ctx, id, ptr::null_mut());
             }
-            self.id = delay_ms.map(|ms| {
-                api!(RedisModule_CreateTimer)(
-                    self.ctx.raw(),
-                    ms.min(LONGEST_MS) as i64,
-                    self.on_fire,
-                    ptr::null_mut(),
-                )
-            });
+            self.id = delay_ms
+                .map(|ms| api!(RedisModule_CreateTimer)(ctx, ms as i64, self.on_fire, ptr::null_mut()));
         }
         self.is_due_now = delay_ms == Some(0);
         if self.is_due_now && self.sleeps_past_new_timers && (self.is_about_to_sleep || !self.hears_turns) {
@@ -71,6 +69,16 @@ impl Timer {
 
     pub fn has_fired(&mut self) {
         (self.id, self.is_due_now) = (None, false);
+    }
+
+    pub fn note_cron(&mut self, hz: u64, has_blocked_clients: bool) {
+        self.cron_ms = LONGEST_CRON_MS / hz.max(1);
+        self.hear_turns(self.hears_turns && has_blocked_clients);
+    }
+
+    /// Where every timer for now would otherwise have to wake the server, hearing of turns is cheaper.
+    pub fn note_waiter(&mut self) {
+        self.hear_turns(self.hears_turns || self.sleeps_past_new_timers);
     }
 
     pub fn hear_turns(&mut self, is_wanted: bool) {

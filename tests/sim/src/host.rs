@@ -37,6 +37,7 @@ pub struct FakeHost {
     pub acknowledged: Option<u64>,
     pub owes_acknowledgement: bool,
     pub timer_us: Option<u64>,
+    pub reports_wakes: bool,
     /// Each with whether it blocks on a key.
     pub blocked: BTreeMap<ClientId, bool>,
     /// Blocked clients whose users have lost their rights.
@@ -63,6 +64,7 @@ impl FakeHost {
             acknowledged: None,
             owes_acknowledgement: false,
             timer_us: None,
+            reports_wakes: false,
             blocked: BTreeMap::new(),
             forbidden: BTreeSet::new(),
             replies: Vec::new(),
@@ -229,6 +231,10 @@ impl Host for FakeHost {
 
     fn set_timer(&mut self, delay_ms: Option<u64>) {
         self.timer_us = delay_ms.map(|delay_ms| self.clock.monotonic_us() + delay_ms * 1000);
+    }
+
+    fn report_wakes(&mut self) {
+        self.reports_wakes = true;
     }
 
     fn may_write_unasked(&self) -> bool {

@@ -154,7 +154,9 @@ impl World {
     /// Sleeps until something happens, or at most until `latest_ms`, and runs one turn. Gives the replies.
     pub fn turn(&mut self, latest_ms: u64) -> Vec<(ClientId, Reply)> {
         self.sleep(latest_ms * 1000);
-        self.on_primary(Engine::on_wake);
+        if self.primary.host.reports_wakes {
+            self.on_primary(Engine::on_wake);
+        }
         self.run_link();
         if !self.primary.host.is_paused {
             for (client, command) in mem::take(&mut self.requests) {
@@ -204,6 +206,7 @@ impl World {
 
     fn run_cron(&mut self) {
         self.crons = self.clock.monotonic_us() / CRON_US;
+        self.primary.host.reports_wakes &= !self.primary.host.blocked.is_empty();
         self.on_primary(Engine::on_cron);
         // The server's own expiry looks at a few keys at a time.
         for db in 0..self.primary.host.databases.len() {

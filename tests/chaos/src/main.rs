@@ -49,36 +49,47 @@ struct Options {
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    println!("{}, seed {}", describe_server(), options.seed);
+    let has_io_threads = introduce(options.seed);
     let rng = Rng::with_seed(options.seed);
-    let passed = if options.sabotage { sabotage::is_noticed(rng) } else { survives_faults(&options, rng) };
+    let passed = if options.sabotage {
+        sabotage::is_noticed(rng)
+    } else {
+        survives_faults(&options, has_io_threads, rng)
+    };
     if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn describe_server() -> String {
+/// Prints what is being tested, and tells whether it has I/O threads.
+fn introduce(seed: u64) -> bool {
     let server = Server::start();
     let (product, (major, minor)) = server.version();
-    format!("{product} {major}.{minor}, io-threads {}", server.client().call("CONFIG GET io-threads")[1])
+    let threads = server.client().call("CONFIG GET io-threads")[1].text();
+    println!("{product} {major}.{minor}, io-threads {threads}, seed {seed}");
+    threads != "1"
 }
 
-/// The topologies run side by side, since each spends most of its time waiting.
-fn survives_faults(options: &Options, mut rng: Rng) -> bool {
-    let outcomes = thread::scope(|scope| {
-        let mut runs = Vec::new();
-        for (turn, layout) in (options.seed % 2..).zip(Layout::ALL) {
-            // Forked before the filter, so that `--only` repeats its part of a whole run.
-            let rng = rng.fork();
-            let in_turn = if turn % 2 == 0 { Mode::Held } else { Mode::Wait };
-            let mode = (layout != Layout::Single).then(|| options.mode.unwrap_or(in_turn));
-            if options.only.is_none_or(|only| only == layout) {
-                runs.push(
-                    scope
-                        .spawn(move || suffer(layout, mode, options.faults.div_ceil(Layout::ALL.len()), rng)),
-                );
-            }
+/// The topologies run side by side, since each spends most of its time waiting. I/O threads spin instead, and
+/// starve each other on few cores, so with those the topologies take turns.
+fn survives_faults(options: &Options, has_io_threads: bool, mut rng: Rng) -> bool {
+    let mut runs = Vec::new();
+    for (turn, layout) in (options.seed % 2..).zip(Layout::ALL) {
+        // Forked before the filter, so that `--only` repeats its part of a whole run.
+        let rng = rng.fork();
+        let in_turn = if turn % 2 == 0 { Mode::Held } else { Mode::Wait };
+        let mode = (layout != Layout::Single).then(|| options.mode.unwrap_or(in_turn));
+        let faults = options.faults.div_ceil(Layout::ALL.len());
+        if options.only.is_none_or(|only| only == layout) {
+            runs.push(move || suffer(layout, mode, faults, rng));
         }
-        Vec::from_iter(runs.into_iter().map(|run| run.join().expect("the topology ran to its end")))
-    });
+    }
+    let outcomes: Vec<_> = if has_io_threads {
+        runs.into_iter().map(|run| run()).collect()
+    } else {
+        // All are joined before any failure is raised, so that each stops its servers.
+        let threads: Vec<_> = runs.into_iter().map(thread::spawn).collect();
+        let results: Vec<_> = threads.into_iter().map(|thread| thread.join()).collect();
+        results.into_iter().map(|result| result.expect("the topology ran to its end")).collect()
+    };
     let findings: usize = outcomes.iter().map(|outcome| outcome.findings.len()).sum();
     let mut totals = BTreeMap::<String, usize>::new();
     for (what, count) in outcomes.into_iter().flat_map(|outcome| outcome.counts) {

@@ -30,8 +30,9 @@ const PASSING_ERRORS: [&str; 10] = [
     "NOREPLICAS",
 ];
 const RETRY_MS: u64 = 25;
-/// How long anyone waits for a replica before the request is sent again.
-pub const REPLICA_WAIT_MS: u64 = 250;
+/// How long anyone waits for a replica before the request is sent again. It is more than the second between a
+/// replica's unasked acknowledgements, since a busy Redis 8 with I/O threads is slow to get those that it asks for.
+pub const REPLICA_WAIT_MS: u64 = 1500;
 
 /// How a client finds its primary.
 #[derive(Clone)]

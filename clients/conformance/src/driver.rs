@@ -26,10 +26,10 @@ pub struct Driver {
 }
 
 impl Driver {
-    /// Starts `target/clients/{program}`.
-    pub fn start(program: &str) -> Self {
+    /// Starts `target/clients/{program}`. Its log is beside it, and named after `purpose`.
+    pub fn start(program: &str, purpose: &str) -> Self {
         let program = project_root().join("target/clients").join(program);
-        let log = program.with_extension("log");
+        let log = program.with_extension(format!("{purpose}.log"));
         let mut child = File::create(&log)
             .and_then(|log| {
                 Command::new(&program).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn()

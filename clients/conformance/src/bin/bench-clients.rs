@@ -40,7 +40,7 @@ fn main() {
         if !names.is_empty() && !names.iter().any(|name| program.split(['/', '-']).any(|part| part == name)) {
             continue;
         }
-        let driver = Driver::start(program);
+        let driver = Driver::start(program, "bench");
         let load =
             json!({"key": "sale", "callers": CALLERS, "ms": round_ms, "prefix": "o", "async": is_async});
         for replicas in [0, 1] {

@@ -1,6 +1,7 @@
 //! Every scenario, for every driver. `make test-clients` builds the drivers and the packages first.
 
 mod calls;
+mod crowds;
 mod events;
 mod losing;
 mod merging;
@@ -12,16 +13,16 @@ mod waiting;
 
 /// A test for each scenario and each value in its brackets, such as `go::calls::locks::Cluster`.
 macro_rules! scenarios {
-    ($($area:ident { $($scenario:ident $([$type:ident: $($value:ident)*])?,)* })*) => {$(
+    ($($area:ident in $process:ident { $($scenario:ident $([$type:ident: $($value:ident)*])?,)* })*) => {$(
         mod $area {
-            use super::DRIVER;
+            use super::$process as driver;
             $(scenarios!(@one $area $scenario $($type $($value)*)?);)*
         }
     )*};
     (@one $area:ident $scenario:ident) => {
         #[test]
         fn $scenario() {
-            crate::$area::$scenario(&DRIVER);
+            crate::$area::$scenario(&driver());
         }
     };
     (@one $area:ident $scenario:ident $type:ident $($value:ident)*) => {
@@ -29,7 +30,7 @@ macro_rules! scenarios {
         mod $scenario {$(
             #[test]
             fn $value() {
-                crate::$area::$scenario(&super::DRIVER, conformance::$type::$value);
+                crate::$area::$scenario(&super::driver(), conformance::$type::$value);
             }
         )*}
     };
@@ -37,22 +38,39 @@ macro_rules! scenarios {
 
 macro_rules! driver {
     ($program:literal) => {
-        static DRIVER: std::sync::LazyLock<conformance::Driver> =
-            std::sync::LazyLock::new(|| conformance::Driver::start($program));
+        use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+        use conformance::Driver;
+
+        fn shared_process() -> Arc<Driver> {
+            static DRIVER: LazyLock<Arc<Driver>> = LazyLock::new(|| Driver::start($program, "shared").into());
+            Arc::clone(&DRIVER)
+        }
+
+        /// For hundreds of callers. Several such scenarios would starve the others' renewals on a busy machine.
+        fn process_alone() -> MutexGuard<'static, Driver> {
+            static DRIVER: LazyLock<Mutex<Driver>> =
+                LazyLock::new(|| Driver::start($program, "alone").into());
+            DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
+        }
 
         scenarios! {
-            calls {
+            calls in shared_process {
                 sales [Topology: Single Resp2 Sentinel Cluster],
                 locks [Topology: Single Resp2 Sentinel Cluster],
             }
-            events {
+            crowds in process_alone {
+                share_one_lock [Topology: Single Cluster],
+                on_many_locks_hold_up_nothing [Topology: Single Sentinel Cluster],
+            }
+            events in shared_process {
                 are_typed [Topology: Single Resp2 Sentinel Cluster],
                 are_acknowledged_after_the_handler,
                 of_a_dead_worker_are_taken_over,
                 wait_for_replicas [Topology: Pair Sentinel Cluster],
                 are_trimmed_only_when_every_group_is_done [Topology: Single Resp2 Cluster],
             }
-            losing {
+            losing in shared_process {
                 a_deleted_lock_is_reported,
                 a_silent_server_is_reported_before_the_lease_ends,
                 reentry_reports_a_lost_lock,
@@ -60,7 +78,7 @@ macro_rules! driver {
                 lost_replies_leave_nothing_held,
                 closing_ends_the_renewals,
             }
-            merging {
+            merging in process_alone {
                 each_caller_gets_its_own_outcome,
                 a_crowd_is_split_into_batches,
                 holds_and_queues_stay_apart,
@@ -68,13 +86,13 @@ macro_rules! driver {
                 a_cancellation_leaves_the_others,
                 load_is_counted_exactly,
             }
-            moves {
+            moves in shared_process {
                 purchases_are_made_once [Move: Reconnect Failover SentinelFailover SentinelCrash
                     ClusterFailover ClusterCrash Reshard],
                 locks_stay_held [Move: Reconnect Failover SentinelFailover SentinelCrash
                     ClusterFailover ClusterCrash Reshard],
             }
-            resending {
+            resending in shared_process {
                 a_lost_reply_is_made_good,
                 a_silent_server_leaves_it_unknown,
                 an_error_after_a_lost_reply_is_no_refusal,
@@ -83,10 +101,8 @@ macro_rules! driver {
                 a_dropped_held_reply_is_made_good [Topology: Pair Sentinel Cluster],
                 purchases_wait_for_a_replica,
             }
-            waiting {
+            waiting in shared_process {
                 outlasts_the_timeout_and_the_lease,
-                a_crowd_shares_one_lock [Topology: Single Cluster],
-                a_crowd_on_many_locks_holds_up_nothing [Topology: Single Sentinel Cluster],
                 a_cancelled_waiter_leaves_the_queue [Topology: Single Cluster],
                 a_cancellation_races_the_grant,
                 a_cancellation_meets_a_delayed_grant,

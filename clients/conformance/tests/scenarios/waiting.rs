@@ -1,6 +1,5 @@
-//! Waiting for a lock holds up nothing else, and a waiter that gives up leaves nothing behind.
+//! A waiter can wait long, and one that gives up leaves nothing behind.
 
-use std::collections::HashSet;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -10,23 +9,8 @@ use harness::{Client, wait_until};
 use serde_json::json;
 
 use crate::support::{
-    LOCK, LONG, calls, create_sale, hold, is_free, let_requests_start, lock, occupy, purchase, release,
-    vacate, wait_for_waiters,
+    LOCK, LONG, calls, is_free, let_requests_start, lock, occupy, release, vacate, wait_for_waiters,
 };
-
-const MOST_CONNECTIONS: usize = 48;
-
-/// Not counting `raw`, replicas and Sentinels.
-fn connections(raw: &mut Client) -> usize {
-    let list = raw.call("CLIENT LIST TYPE normal").text();
-    list.lines().filter(|line| !line.contains("name=sentinel-")).count() - 1
-}
-
-#[track_caller]
-fn assert_few_connections(raw: &mut Client) {
-    let count = connections(raw);
-    assert!(count <= MOST_CONNECTIONS, "the library has {count} connections");
-}
 
 pub fn outlasts_the_timeout_and_the_lease(driver: &Driver) {
     let site = Site::start(Topology::Single);
@@ -39,48 +23,6 @@ pub fn outlasts_the_timeout_and_the_lease(driver: &Driver) {
     waiter.note("held");
     assert_eq!(waiter.line_within(Duration::from_secs(1)), None);
     release(&waiter);
-}
-
-pub fn a_crowd_shares_one_lock(driver: &Driver, topology: Topology) {
-    let site = Site::start(topology);
-    let (library, mut raw) = (site.library(driver), site.raw());
-    // The first crowd is one more than the pool.
-    for size in [9, 200] {
-        let holder = hold(&library, LOCK, LONG);
-        let crowd: Vec<_> = (1..size).map(|_| lock(&library, LOCK, LONG)).collect();
-        crowd.iter().for_each(|waiter| waiter.tell("release"));
-        let_requests_start(&site, driver);
-        assert_few_connections(&mut raw);
-        release(&holder);
-        let fences: HashSet<_> = crowd.iter().map(|waiter| waiter.note("held")["fence"].clone()).collect();
-        assert_eq!(fences.len(), crowd.len());
-        crowd.iter().for_each(|waiter| assert_eq!(waiter.result(), true));
-        assert!(is_free(&mut raw, LOCK));
-    }
-}
-
-pub fn a_crowd_on_many_locks_holds_up_nothing(driver: &Driver, topology: Topology) {
-    let site = Site::start(topology);
-    let (library, mut raw) = (site.library(driver), create_sale(&site, "1"));
-    let keys: Vec<_> = (0..200).map(|number| format!("{LOCK}{number}")).collect();
-    keys.iter().for_each(|key| occupy(&mut raw, key));
-    let crowd: Vec<_> = keys.iter().map(|key| lock(&library, key, LONG)).collect();
-    crowd.iter().for_each(|waiter| waiter.tell("release"));
-    let_requests_start(&site, driver);
-
-    release(&hold(&library, LOCK, LONG));
-    assert_eq!(library.call("buy", purchase("o1"))["status"], "OK");
-    // The last to come is served while all before it still wait.
-    vacate(&mut raw, &keys[199]);
-    assert_eq!(crowd[199].result(), true);
-    assert_few_connections(&mut raw);
-
-    keys[..199].iter().for_each(|key| vacate(&mut raw, key));
-    crowd[..199].iter().for_each(|waiter| assert_eq!(waiter.result(), true));
-    assert!(keys.iter().all(|key| is_free(&mut raw, key)));
-    assert_few_connections(&mut raw);
-    drop(library);
-    wait_until("every connection is closed", || connections(&mut raw) == 0);
 }
 
 pub fn a_cancelled_waiter_leaves_the_queue(driver: &Driver, topology: Topology) {

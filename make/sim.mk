@@ -1,4 +1,4 @@
-SEEDS ?= 60
+SEEDS ?= 100
 MINUTES ?= 30
 
 .PHONY: sim test-sim

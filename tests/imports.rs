@@ -51,7 +51,7 @@ fn imports() -> BTreeMap<Module, BTreeSet<Module>> {
                 }
                 imported.extend(
                     Some(target)
-                        .filter(|target| target != module && !last.is_empty() == found.get(3).is_some()),
+                        .filter(|target| target != module && last.is_empty() == found.get(3).is_none()),
                 );
             }
         }

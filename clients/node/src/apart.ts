@@ -61,7 +61,7 @@ export class Apart {
     clearTimeout(this.#idle.get(connection)?.timer);
     this.#idle.delete(connection);
     this.#open.delete(connection);
-    Promise.resolve(connection.destroy()).catch(() => undefined);
+    connection.destroy();
   }
 
   close(): void {

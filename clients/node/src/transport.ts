@@ -18,11 +18,15 @@ export interface Connection extends NodeJS.EventEmitter {
   sendCommand(...args: unknown[]): Promise<unknown>;
   duplicate(overrides: object): Connection;
   connect(): Promise<unknown>;
-  destroy(): unknown;
+  destroy(): void;
 }
 
 interface Cluster extends Connection {
   getNodeClientForKey(key: string): Promise<Connection>;
+}
+
+interface Sentinel extends Connection {
+  _execute<T>(isReadonly: boolean, use: (client: Connection) => Promise<T>): Promise<T>;
 }
 
 export interface Command {
@@ -74,23 +78,23 @@ export class Transport {
   send({ key, args, binary }: Command, signal: AbortSignal, connection = this.#client): Promise<unknown> {
     const typeMapping = binary ? BINARY : TEXT;
     const options = { typeMapping, abortSignal: signal, timeout: LONGEST_UNSENT, rejectInFlight: false };
+    if (connection !== this.#client) return connection.sendCommand(args, options);
     if (this.#isSentinel) return connection.sendCommand(false, args, options);
-    if (this.isCluster && connection === this.#client) return connection.sendCommand(key, false, args, options);
-    return connection.sendCommand(args, options);
+    return this.isCluster ? connection.sendCommand(key, false, args, options) : connection.sendCommand(args, options);
   }
 
-  /** The user's client that reaches `key`. */
+  /** The client, inside the user's, of the one server that has `key`. */
   async serverOf(key: string): Promise<Connection> {
+    // Duplicating a whole Sentinel client would block the event loop while node-redis builds its classes.
+    if (this.#isSentinel) return (this.#client as Sentinel)._execute(false, (primary) => Promise.resolve(primary));
     return this.isCluster ? (this.#client as Cluster).getNodeClientForKey(key) : this.#client;
   }
 
-  /** Makes a connection with the same settings, but one that may be silent for long and never resends. */
+  /** Makes a connection with the same settings, but one that may be silent for long and never reconnects. */
   copy(server: Connection): Connection {
-    const overrides = this.#isSentinel
-      ? { masterPoolSize: 1, replicaPoolSize: 0, maxCommandRediscovers: 0 }
-      : { socket: { ...server.options?.socket, socketTimeout: undefined, reconnectStrategy: false } };
+    const socket = { ...server.options?.socket, socketTimeout: undefined, reconnectStrategy: false };
     // Its errors also reach the command that is using it.
-    return server.duplicate({ ...overrides, clientSideCache: undefined }).on("error", () => undefined);
+    return server.duplicate({ socket, clientSideCache: undefined }).on("error", () => undefined);
   }
 
   close(): void {

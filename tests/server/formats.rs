@@ -1,6 +1,7 @@
 //! What a release stored opens whole in every later one.
 
 mod format_1;
+mod format_2;
 
 use std::net::TcpListener;
 
@@ -85,4 +86,19 @@ fn both_kinds_of_aof_of_format_1_open() {
 #[test]
 fn dumps_of_format_1_restore() {
     format_1::FORMAT.restore_dumps();
+}
+
+#[test]
+fn an_rdb_of_format_2_opens() {
+    format_2::FORMAT.open_rdb();
+}
+
+#[test]
+fn both_kinds_of_aof_of_format_2_open() {
+    format_2::FORMAT.open_aofs();
+}
+
+#[test]
+fn dumps_of_format_2_restore() {
+    format_2::FORMAT.restore_dumps();
 }

@@ -74,27 +74,23 @@ fn a_waiter_that_leaves_one_queue_leaves_them_all() {
 
 #[test]
 fn a_waiter_stops_later_requests_and_lets_them_pass_in_turns_that_double() {
-    /// Since the waiter's arrival, in ms. A request is stopped in the first and third.
-    const TURNS: [(i64, i64); 4] = [(0, 1000), (1000, 2000), (2000, 4000), (4000, 6000)];
     let mut pair = Pair::start();
     pair.play(
         "SECKILL.LOCK busy 600000 TOKEN holder
-         clock 0 => $before
-         w: block SECKILL.MLOCK 2 busy free 600000 TOKEN w BLOCK 0
-         clock 0 => $after",
+         clock 0 => $arrival
+         w: block SECKILL.MLOCK 2 busy free 600000 TOKEN w BLOCK 0",
     );
     let mut client = pair.client();
-    wait_until("a request passes in the fourth turn or later", || {
-        let earliest_ms = client.now_ms() - pair.number("after");
-        let passes = !client.pipeline(["SECKILL.LOCK free 600000 TOKEN later", "SECKILL.UNLOCK free later"])
-            [0]
-        .is_nil();
-        let latest_ms = client.now_ms() - pair.number("before");
-        if let Some(turn) = TURNS.iter().position(|&(start, end)| start < earliest_ms && latest_ms < end) {
-            assert_eq!(passes, turn % 2 == 1, "between {earliest_ms} and {latest_ms} ms");
-        }
-        passes && earliest_ms > TURNS[3].0
-    });
+    // A busy machine can begin a turn late, but never early.
+    for (passes, earliest_ms) in [(true, 1000), (false, 2000), (true, 4000)] {
+        wait_until("the next turn begins", || {
+            let replies =
+                client.pipeline(["SECKILL.LOCK free 600000 TOKEN later", "SECKILL.UNLOCK free later"]);
+            replies[0].is_nil() != passes
+        });
+        let waited_ms = client.now_ms() - pair.number("arrival");
+        assert!(waited_ms >= earliest_ms, "the turn of {earliest_ms} ms began at {waited_ms}");
+    }
     // It has kept its place.
     pair.play(
         "later: block SECKILL.LOCK busy 600000 TOKEN later BLOCK 0

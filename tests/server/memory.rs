@@ -78,6 +78,7 @@ fn memory_usage_is_true_and_a_large_value_is_freed_lazily() {
     let mut client = pair.client();
     let entry = format!("LOCK k 600000 TOKEN a ENTRY {}#", "e".repeat(250));
     let with_data = format!("DECR k ORDER order# DATA {}", "d".repeat(500));
+    let amendment = format!("DECR k 2 ORDER o# ; AMEND k o# -1 {}", "a".repeat(250));
     for (preparation, count, write) in [
         ("SECKILL.CREATE k 99999", 60_000, "DECR k BUYER buyer# ORDER order#"),
         ("SECKILL.CREATE k 99999 STREAM out ; DEL out", 30_000, "DECR k ORDER order# HOLD 600000"),
@@ -85,6 +86,7 @@ fn memory_usage_is_true_and_a_large_value_is_freed_lazily() {
         ("PING", 1024, &entry),
         ("SECKILL.CREATE k 99999", 5000, &with_data),
         ("SECKILL.CREATE k 0", 20_000, "DECR k ORDER order# QUEUE"),
+        ("SECKILL.CREATE k 99999", 5000, &amendment),
         ("PING", 10_000, "LOCK k 600000 TOKEN token# SHARED 0"),
     ] {
         pair.play(preparation);

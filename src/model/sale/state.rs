@@ -175,7 +175,8 @@ impl Sale {
 
     /// Roughly how many allocations it takes to free.
     pub fn free_effort(&self) -> usize {
-        self.log.page_count()
+        // By its bytes and not its pages, since amendments lie beside those.
+        self.log.heap_bytes() / 4096
             + self.buyer_count() / 64
             + self.queue().map_or(0, |queue| queue.list.allocations())
             + self.extras.as_ref().map_or(0, |extras| extras.backlog.page_count())

@@ -51,7 +51,10 @@ impl Driver {
     #[track_caller]
     pub fn connect(&self, settings: Value) -> Library<'_> {
         let library = Library { driver: self, name: format!("c{}", self.next.fetch_add(1, Relaxed)) };
-        library.call("connect", settings);
+        let mut request = library.start("connect", settings);
+        // The first one also waits for the driver to start, which takes a JVM long on a busy machine.
+        request.patience = 5 * PATIENCE;
+        request.result();
         library
     }
 
@@ -86,7 +89,7 @@ impl<'a> Library<'a> {
             routes.insert(seq, sender);
         }
         self.driver.write(&line);
-        Request { driver: self.driver, seq, line, lines }
+        Request { driver: self.driver, seq, line, lines, patience: PATIENCE }
     }
 
     /// The result of a request that must succeed.
@@ -121,6 +124,7 @@ pub struct Request<'a> {
     seq: u64,
     line: Value,
     lines: Receiver<Value>,
+    patience: Duration,
 }
 
 impl Request<'_> {
@@ -179,7 +183,7 @@ impl Request<'_> {
 
     #[track_caller]
     fn next_line(&self) -> Value {
-        let Some(line) = self.line_within(PATIENCE) else { panic!("gave up waiting on {}", self.line) };
+        let Some(line) = self.line_within(self.patience) else { panic!("gave up waiting on {}", self.line) };
         line
     }
 }

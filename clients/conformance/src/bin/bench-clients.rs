@@ -43,8 +43,13 @@ fn main() {
         let driver = Driver::start(program, "bench");
         let load =
             json!({"key": "sale", "callers": CALLERS, "ms": round_ms, "prefix": "o", "async": is_async});
+        let mut client = json!({"topology": "single", "resp": 3, "deadline": 30_000});
+        // redis-py's default pool fails the script's callers once 100 connections are in use.
+        if program.starts_with("python") {
+            client["pool"] = CALLERS.into();
+        }
         for replicas in [0, 1] {
-            let [ours, lua] = compare(&driver, replicas, &load);
+            let [ours, lua] = compare(&driver, &client, replicas, &load);
             println!(
                 "| {title} | {replicas} | {} | {} | {:.1} | {:.2} | {:.1} | {:.1} |",
                 thousands(ours.per_second),
@@ -59,15 +64,16 @@ fn main() {
 }
 
 /// The medians of the library and of the script, which take turns.
-fn compare(driver: &Driver, replicas: usize, load: &Value) -> [Figures; 2] {
+fn compare(driver: &Driver, client: &Value, replicas: usize, load: &Value) -> [Figures; 2] {
     let server = Server::start();
     let replicas: Vec<_> = (0..replicas).map(|_| server.start_replica()).collect();
     let mut raw = server.client();
     assert_eq!(raw.call(format!("CONFIG SET seckill.wait-replicas {}", replicas.len())), "OK");
     let script = fs::read(project_root().join("benches/lua/purchase.lua")).expect("the script is there");
     let sha = raw.call_args(&[b"SCRIPT".as_slice(), b"LOAD", &script]).text();
-    let library =
-        driver.connect(json!({"topology": "single", "port": server.port(), "resp": 3, "deadline": 30_000}));
+    let mut client = client.clone();
+    client["port"] = server.port().into();
+    let library = driver.connect(client);
     let mut round = |sha| {
         assert_eq!(raw.call("FLUSHALL SYNC"), "OK");
         replicas.iter().for_each(|replica| server.wait_for_replica(replica));

@@ -95,9 +95,8 @@ impl Watchdogs {
     pub fn watch(&mut self, scheduler: &mut Scheduler, db: Db, name: &[u8], request: &WatchRequest) {
         let WatchRequest { token, fence, client, ttl_ms, max_ms, is_joining } = *request;
         let until_us = scheduler.clock.monotonic_us() + max_ms * 1000;
-        let running = self.id_of(db, name, fence);
-        let running =
-            running.filter(|_| is_joining && self.remaining_ms(scheduler, db, name, fence).is_some());
+        // Even one whose connections have just closed, since it still owes its last lease.
+        let running = self.id_of(db, name, fence).filter(|_| is_joining);
         if let Some((id, watch)) = running.and_then(|id| Some((id, self.watches.get_mut(&id)?))) {
             (watch.ttl_ms, watch.until_us) = (watch.ttl_ms.max(ttl_ms), watch.until_us.max(until_us));
             if self.by_client.insert((client, id)) {

@@ -204,7 +204,9 @@ impl Run<'_> {
         let world = &mut *self.world;
         let (at, lock) = (world.random.usize(..self.seats.len()), KEYS[world.random.usize(..KEYS.len())]);
         let key = world.random.choice(SALES).filter(|_| world.random.u8(..3) != 0).unwrap_or(STREAM);
-        match world.random.u8(..20) {
+        let fault = world.random.u8(..20);
+        world.tell(|| format!("fault {fault} begins"));
+        match fault {
             0 | 1 => self.reconnect(at, true),
             2 => world.unblock(self.seats[at].connection),
             3 => drop(world.primary.host.forbidden.insert(self.seats[at].connection)),
@@ -248,7 +250,10 @@ impl Run<'_> {
                 world.call("SWAPDB 0");
                 self.void_locks();
             }
-            14 => world.clock.step_ms(-world.random.i64(60..2000)),
+            14 => {
+                self.checks.sales.left_time_ms = self.checks.sales.left_time_ms.max(world.clock.now_ms());
+                world.clock.step_ms(-world.random.i64(60..2000));
+            }
             15 => {
                 world.clock.step_ms(world.random.i64(60..2000));
                 self.void_locks();

@@ -15,11 +15,12 @@ pub struct Scenario {
 }
 
 /// The first is chance alone, and each of the others sets one flood against one deadline.
-pub const SCENARIOS: [Scenario; 8] = [
+pub const SCENARIOS: [Scenario; 9] = [
     Scenario { name: "mixed", play: mixed::play },
     Scenario { name: "handover-flood", play: floods::locks::handover_flood },
     Scenario { name: "crowd", play: floods::locks::crowd },
     Scenario { name: "overlapping-readers", play: floods::locks::overlapping_readers },
+    Scenario { name: "inner-call-after-close", play: floods::locks::inner_call_after_close },
     Scenario { name: "mass-expiry", play: floods::sales::mass_expiry },
     Scenario { name: "purchase-flood", play: floods::sales::purchase_flood },
     Scenario { name: "missing-stream", play: floods::sales::missing_stream },
@@ -42,6 +43,7 @@ impl Scenario {
 
     pub fn run(self, seed: u64) -> Report {
         let mut world = World::new(seed);
+        world.is_verbose = std::env::var_os("VERBOSE").is_some();
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
             (self.play)(&mut world);
             assert!(

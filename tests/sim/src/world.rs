@@ -45,6 +45,7 @@ pub struct World {
     pub background_us: u64,
     pub longest_stall_us: u64,
     trace: DefaultHasher,
+    pub is_verbose: bool,
 }
 
 impl World {
@@ -66,6 +67,7 @@ impl World {
             background_us: 0,
             longest_stall_us: 0,
             trace: DefaultHasher::new(),
+            is_verbose: false,
         };
         world.attach_replica();
         world
@@ -85,12 +87,20 @@ impl World {
         self.trace.finish()
     }
 
+    /// For whoever replays a finding.
+    pub fn tell(&self, what: impl FnOnce() -> String) {
+        if self.is_verbose {
+            println!("{:>9} µs, wall {} ms: {}", self.clock.monotonic_us(), self.clock.now_ms(), what());
+        }
+    }
+
     pub fn connect(&mut self) -> ClientId {
         self.last_client += 1;
         self.last_client
     }
 
     pub fn disconnect(&mut self, client: ClientId) {
+        self.tell(|| format!("{client} disconnects"));
         self.requests.retain(|(sender, _)| *sender != client);
         self.on_primary(|engine, host| {
             if host.blocked.remove(&client).is_some() {
@@ -125,6 +135,7 @@ impl World {
     }
 
     pub fn call_in(&mut self, db: Db, line: &str) -> Reply {
+        self.tell(|| format!("the operator sends {line}"));
         let config = mem::take(&mut self.primary.engine.config);
         let unit = self.primary.execute(OPERATOR, db, &words(line));
         self.primary.engine.config = config;
@@ -143,6 +154,8 @@ impl World {
             return;
         }
         unit.iter().for_each(|sent| (self.clock.monotonic_us(), &sent.command).hash(&mut self.trace));
+        unit.iter()
+            .for_each(|sent| self.tell(|| format!("replicated {}", sent.command.join(&b' ').escape_ascii())));
         if let Some(aof) = &mut self.aof {
             aof.push(unit.clone());
         }
@@ -160,6 +173,7 @@ impl World {
         self.run_link();
         if !self.primary.host.is_paused {
             for (client, command) in mem::take(&mut self.requests) {
+                self.tell(|| format!("{client} sends {}", command.join(&b' ').escape_ascii()));
                 let unit = self.primary.execute(client, 0, &command);
                 self.forward(unit);
             }
@@ -177,6 +191,11 @@ impl World {
         (self.background_us, self.longest_stall_us) =
             (self.background_us + stall_us, self.longest_stall_us.max(stall_us));
         self.clock.pass_us(TURN_US);
+        self.primary
+            .host
+            .replies
+            .iter()
+            .for_each(|(client, reply)| self.tell(|| format!("{client} gets {reply:?}")));
         mem::take(&mut self.primary.host.replies)
     }
 

@@ -53,6 +53,8 @@ pub struct SaleChecks {
     told: BTreeMap<(&'static str, String), Told>,
     /// Work that was due at the last check, and since when it has been seen so.
     overdue_ms: BTreeMap<(&'static str, &'static str, Vec<u8>), u64>,
+    /// The latest time from which the clock has stepped back. `RETAIN` may count from it.
+    pub left_time_ms: u64,
 }
 
 impl SaleChecks {
@@ -86,7 +88,7 @@ impl SaleChecks {
             let (sale, now_ms) = (sale(world, name), world.now_ms());
             let orders = orders(sale);
             check_books(name, sale, &orders);
-            for (work, id) in due_work(sale, &orders, world.clock.now_ms()) {
+            for (work, id) in due_work(sale, &orders, world.clock.now_ms(), self.left_time_ms) {
                 let key = (name, work, id.to_vec());
                 let since_ms = self.overdue_ms.get(&key).copied().unwrap_or(now_ms);
                 // `RETAIN` rests between passes, and a search that misses a moving key starts again later.
@@ -124,19 +126,21 @@ fn check_books(name: &str, sale: &Sale, orders: &[Order]) {
 }
 
 /// Each piece of work that the sale owes now, with the order that it is for.
-fn due_work<'a>(sale: &Sale, orders: &[Order<'a>], wall_ms: u64) -> Vec<(&'static str, &'a [u8])> {
+fn due_work<'a>(
+    sale: &Sale,
+    orders: &[Order<'a>],
+    wall_ms: u64,
+    left_time_ms: u64,
+) -> Vec<(&'static str, &'a [u8])> {
     let settings = sale.settings();
     let has_ended = settings.end_ms != 0 && settings.end_ms <= wall_ms;
     let mut work = Vec::new();
     for order in orders {
-        let is_old = settings.retain_ms != 0 && order.stamp_ms + RETAIN_MS <= wall_ms;
+        let is_old = settings.retain_ms != 0 && order.stamp_ms.max(left_time_ms) + RETAIN_MS <= wall_ms;
         match order.state {
             State::Held if order.stamp_ms <= wall_ms => work.push(("expired", order.id)),
             State::Queued if has_ended => work.push(("taken from its queue", order.id)),
-            // One that was made before the clock stepped back stands before younger ones until its time comes.
-            State::Sold if is_old && orders.is_sorted_by_key(|order| order.created_ms) => {
-                work.push(("forgotten", order.id))
-            }
+            State::Sold if is_old => work.push(("forgotten", order.id)),
             _ => {}
         }
     }

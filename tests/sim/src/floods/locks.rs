@@ -96,3 +96,18 @@ pub fn overlapping_readers(world: &mut World) {
         );
     }
 }
+
+/// The outer holder's connection closes, and an inner call comes before the timer has given the last lease.
+pub fn inner_call_after_close(world: &mut World) {
+    let (outer, inner) = (world.connect(), world.connect());
+    world.send(outer, "seckill.lock l 3000 TOKEN t WATCHDOG 60000");
+    world.run_for(900);
+    world.disconnect(outer);
+    world.send(inner, "seckill.lock l 20 TOKEN t ENTRY inner WATCHDOG 40");
+    world.run_for(1);
+    world.disconnect(inner);
+    world.run_for(2900);
+    assert!(world.primary.peek("l").is_some(), "an inner call took away the last lease");
+    world.run_for(200);
+    assert!(world.primary.peek("l").is_none(), "a lock outlived its last lease");
+}

@@ -33,6 +33,7 @@ mod clients;
 mod floods;
 pub mod fuzz;
 mod mixed;
+mod quiet;
 mod scenario;
 
 pub use scenario::{Report, SCENARIOS, Scenario};

@@ -11,7 +11,7 @@ struct Options {
     /// The first seed.
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// How many seeds of the mixed scenario to run. Each flood runs with the first seed alone.
+    /// How many seeds of the mixed scenario to run. Each of the others runs with the first seed alone.
     #[arg(long, default_value_t = 1)]
     seeds: u64,
     /// Starts no seed after this many minutes.
@@ -24,8 +24,8 @@ struct Options {
 
 fn main() -> ExitCode {
     let Options { seed: first, seeds, minutes, only } = Options::parse();
-    let floods = SCENARIOS[1..].iter().filter(|_| only.is_none()).map(|&flood| (flood, first));
-    let runs = floods.chain((first..first + seeds).map(|seed| (only.unwrap_or(SCENARIOS[0]), seed)));
+    let scripted = SCENARIOS[1..].iter().filter(|_| only.is_none()).map(|&scenario| (scenario, first));
+    let runs = scripted.chain((first..first + seeds).map(|seed| (only.unwrap_or(SCENARIOS[0]), seed)));
     let (start, mut steps, mut passed, mut failed) = (Instant::now(), 0, 0, 0);
     for (scenario, seed) in runs.take_while(|_| start.elapsed() < Duration::from_secs(60 * minutes)) {
         let report = scenario.run(seed);

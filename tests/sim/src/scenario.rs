@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::world::World;
-use crate::{floods, mixed};
+use crate::{floods, mixed, quiet};
 
 /// No turn of background work may take longer.
 const MAX_STALL_US: u64 = 10_000;
@@ -14,9 +14,13 @@ pub struct Scenario {
     play: fn(&mut World),
 }
 
-/// The first is chance alone, and each of the others sets one flood against one deadline.
-pub const SCENARIOS: [Scenario; 9] = [
+/// The first is chance alone. The others follow a script: on a quiet server, and then beside a flood.
+pub const SCENARIOS: [Scenario; 13] = [
     Scenario { name: "mixed", play: mixed::play },
+    Scenario { name: "quiet-timer", play: quiet::timer::play },
+    Scenario { name: "quiet-waiters", play: quiet::waiters::play },
+    Scenario { name: "quiet-watchdogs", play: quiet::watchdogs::play },
+    Scenario { name: "quiet-replicas", play: quiet::replicas::play },
     Scenario { name: "handover-flood", play: floods::locks::handover_flood },
     Scenario { name: "crowd", play: floods::locks::crowd },
     Scenario { name: "overlapping-readers", play: floods::locks::overlapping_readers },

@@ -41,6 +41,7 @@ pub struct World {
     crons: u64,
     /// Commands, timers and other callbacks that have run.
     pub steps: u64,
+    pub timers_fired: u64,
     /// The time that the module has taken with no client asking, in all and in the longest turn.
     pub background_us: u64,
     pub longest_stall_us: u64,
@@ -64,6 +65,7 @@ impl World {
             last_client: OPERATOR,
             crons: 0,
             steps: 0,
+            timers_fired: 0,
             background_us: 0,
             longest_stall_us: 0,
             trace: DefaultHasher::new(),
@@ -179,6 +181,7 @@ impl World {
             }
         }
         let (start_us, replies_before) = (self.clock.monotonic_us(), self.primary.host.replies.len());
+        self.timers_fired += u64::from(self.primary.host.timer_us.is_some_and(|due_us| due_us <= start_us));
         let unit = self.primary.run_timer_if_due();
         if self.clock.monotonic_us() != start_us || !unit.is_empty() {
             self.forward(unit);

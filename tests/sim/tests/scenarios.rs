@@ -4,8 +4,8 @@ use sim::SCENARIOS;
 
 #[test]
 fn no_scenario_finds_a_fault() {
-    let (mixed, floods) = SCENARIOS.split_first().unwrap();
-    let runs = (1..=12).map(|seed| (mixed, seed)).chain(floods.iter().map(|flood| (flood, 1)));
+    let (mixed, scripted) = SCENARIOS.split_first().unwrap();
+    let runs = (1..=12).map(|seed| (mixed, seed)).chain(scripted.iter().map(|scenario| (scenario, 1)));
     for (scenario, seed) in runs {
         assert_eq!(scenario.run(seed).finding, None, "{} with seed {seed}", scenario.name);
     }

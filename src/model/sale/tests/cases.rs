@@ -94,3 +94,25 @@ fn each_change_has_its_keyspace_event() {
     shop.writer().restock(b"r", 1).unwrap();
     assert_eq!(notices(&shop), ["restock"]);
 }
+
+#[test]
+fn a_scan_for_a_rare_state_looks_at_ten_orders_for_each_that_it_may_return() {
+    let mut shop = Shop::new(100, SettingsChange::default());
+    for order in 0..=30 {
+        shop.buy(order, order, if order == 30 { held_for(5) } else { Purchase::default() });
+    }
+    let (cursor, found) = shop.sale.scan(0, 3, Some(State::Held));
+    assert!(cursor != 0 && found.is_empty());
+    let (cursor, found) = shop.sale.scan(cursor, 3, Some(State::Held));
+    assert_eq!((cursor, found.len()), (0, 1));
+    assert_eq!(shop.sale.scan(0, 4, Some(State::Held)).1.len(), 1);
+}
+
+#[test]
+fn a_purchase_without_an_order_id_has_an_event_without_one() {
+    let mut shop = Shop::new(2, SettingsChange { stream: Some(b"events"), ..SettingsChange::default() });
+    shop.writer().purchase(&Purchase { buyer: Some(b"b"), ..Purchase::default() }).unwrap();
+    let events: Vec<_> =
+        shop.changes.events.iter().map(|event| (event.kind, event.order, event.buyer)).collect();
+    assert_eq!(events, [(EventKind::Sold, None, Some(&b"b"[..]))]);
+}

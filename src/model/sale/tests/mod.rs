@@ -2,6 +2,7 @@
 
 mod cases;
 mod consumer;
+mod damage;
 mod naive;
 mod pace;
 mod random;

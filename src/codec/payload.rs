@@ -55,7 +55,7 @@ pub struct Payload(Vec<u8>);
 
 impl Payload {
     /// Starts afresh.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, header: Header) {
         self.0.clear();
         self.0.extend_from_slice(&[FIRST_FORMAT, header.kind as u8]);

@@ -9,7 +9,6 @@ use super::outcome::{cart_answer, must_last, noted};
 use super::purchases::{HeldLock, Purchases, QUANTITY, in_purchase};
 use crate::engine::host::{Host, Key, KeyKind};
 use crate::engine::reply::{Answer, Counts, Error, Reply};
-use crate::engine::stats::Stats;
 use crate::engine::transaction::{Bars, CounterArguments, Transaction};
 use crate::engine::{Engine, durability, locks, sales};
 use crate::model::counter;
@@ -110,7 +109,7 @@ fn decr<H: Host>(
         }
         Ok::<_, Error>(outcome)
     })?;
-    engine.stats.count_purchase(Stats::status_of(&outcome));
+    engine.stats.count_purchase(&outcome);
     Ok(Answer::new(Reply::Counts(counts(&outcome)), must_last(&outcome)))
 }
 
@@ -166,7 +165,7 @@ fn decr_many<H: Host>(
         }
         Ok::<_, Error>(noted(transaction, outcome))
     })?;
-    engine.stats.count_purchase(Stats::status_of(&outcome));
+    engine.stats.count_purchase(&outcome);
     Ok(cart_answer(&outcome, keys, outcome.moved))
 }
 
@@ -213,7 +212,7 @@ fn batch<H: Host>(
         }
         Ok::<_, Error>(())
     })?;
-    outcomes.iter().for_each(|outcome| engine.stats.count_purchase(Stats::status_of(outcome)));
+    outcomes.iter().for_each(|outcome| engine.stats.count_purchase(outcome));
     Ok(Answer::new(Reply::ManyCounts(outcomes.iter().map(counts).collect()), outcomes.iter().any(must_last)))
 }
 

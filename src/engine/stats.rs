@@ -18,14 +18,9 @@ pub struct Stats {
 }
 
 impl Stats {
-    /// Where a purchase with this outcome is counted.
     #[inline]
-    pub fn status_of(outcome: &Outcome) -> Status {
-        if outcome.is_repeat { Status::Repeat } else { outcome.status }
-    }
-
-    #[inline]
-    pub fn count_purchase(&mut self, status: Status) {
+    pub fn count_purchase(&mut self, outcome: &Outcome) {
+        let status = if outcome.is_repeat { Status::Repeat } else { outcome.status };
         self.purchases[status as usize] += 1;
     }
 

@@ -32,6 +32,12 @@ impl Clock for SystemClock {
         since_epoch.as_secs() * 1_000_000 + u64::from(since_epoch.subsec_micros())
     }
 
+    /// Every write to a sale reads this, and the server's way takes fewer instructions.
+    fn now_ms(&self) -> u64 {
+        // SAFETY: it takes no arguments.
+        unsafe { api!(RedisModule_Milliseconds)() }.max(0) as u64
+    }
+
     fn monotonic_us(&self) -> u64 {
         let elapsed = self.0.elapsed();
         elapsed.as_secs() * 1_000_000 + u64::from(elapsed.subsec_micros())

@@ -71,7 +71,7 @@ impl<'a> NewRecord<'a> {
         (self.flags & CODE == State::Held as u8).then_some(self.stamp_ms)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn max_size(&self) -> usize {
         LINKS_AT + 2 * LINK_BYTES + MAX_NUMBER_BYTES + self.id.len() + self.buyer.len() + self.data.len()
     }

@@ -1,7 +1,8 @@
 //! Memory: what is reported, what is given back, and what works when there is none left.
 
+use std::fmt::Debug;
 use std::mem;
-use std::ops::{Range, RangeInclusive};
+use std::ops::{Range, RangeBounds};
 
 use harness::{Client, Reply, wait_until};
 
@@ -14,13 +15,13 @@ fn quiet_pair() -> Pair {
     Pair::with("repl-backlog-size 16kb\nslowlog-log-slower-than -1\nlatency-tracking no")
 }
 
-/// What the server has allocated, less its buffers for clients and replicas.
+/// What the server has allocated, less its estimate of its buffers, which can take the result below zero.
 fn used_bytes(client: &mut Client) -> i64 {
     client.call("MEMORY STATS").field("dataset.bytes").int()
 }
 
 /// The server trims its buffers and frees large values in the background.
-fn wait_until_used(client: &mut Client, bytes: RangeInclusive<i64>) {
+fn wait_until_used(client: &mut Client, bytes: impl RangeBounds<i64> + Debug) {
     let mut last = 0;
     wait_until("the expected memory is in use", || {
         let used = used_bytes(client);
@@ -69,7 +70,7 @@ fn released_locks_leave_no_key_timer_or_memory() {
     let before = used_bytes(&mut client);
     use_locks(&pair, 500..8000);
     pair.play(nothing_is_left);
-    wait_until_used(&mut client, 0..=before + SLACK_BYTES);
+    wait_until_used(&mut client, ..=before + SLACK_BYTES);
 }
 
 #[test]
@@ -100,7 +101,7 @@ fn memory_usage_is_true_and_a_large_value_is_freed_lazily() {
         let margin = reported / 5 + SLACK_BYTES;
         wait_until_used(&mut client, before + reported - margin..=before + reported + margin);
         pair.play("CONFIG RESETSTAT ; UNLINK k\ninfo lazyfreed_objects ..> 1..9");
-        wait_until_used(&mut client, 0..=before + 2 * SLACK_BYTES);
+        wait_until_used(&mut client, ..=before + 2 * SLACK_BYTES);
     }
 }
 

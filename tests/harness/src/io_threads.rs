@@ -13,12 +13,13 @@ pub fn asked_for() -> Option<u32> {
 /// as many clients as threads have a reply due, and for reading only if it is asked.
 pub fn settings(binary: &Path, count: u32) -> String {
     let version = Command::new(binary).arg("--version").output().expect("the server's binary runs").stdout;
-    let eagerness = if version.starts_with(b"Valkey server v=8.") {
-        "events-per-io-thread 0"
-    } else if version.starts_with(b"Valkey") {
-        "io-threads-always-active yes"
-    } else {
-        "io-threads-do-reads yes"
-    };
+    let eagerness =
+        if version.starts_with(b"Valkey server v=8.") || version.starts_with(b"Valkey server v=9.0.") {
+            "events-per-io-thread 0"
+        } else if version.starts_with(b"Valkey") {
+            "io-threads-always-active yes"
+        } else {
+            "io-threads-do-reads yes"
+        };
     format!("io-threads {count}\n{eagerness}\n")
 }

@@ -6,9 +6,10 @@ MUTATE := CARGO_PROFILE_DEV_OPT_LEVEL=1 CARGO_PROFILE_DEV_DEBUG=false timeout --
 .PHONY: mutants
 
 # It lists the changes that went unnoticed, for a person to judge: many are harmless, or only a real server shows them.
-mutants: ## Break the model and the engine in small ways, to check their tests (MUTANT_MINUTES=30 each)
+# Its own trial of the unbroken code cannot use another package's tests, so test-sim stands in for that.
+mutants: test-sim ## Break the model and the engine in small ways, to check their tests (MUTANT_MINUTES=30 each)
 	@command -v cargo-mutants >/dev/null || { echo "Installing cargo-mutants"; cargo install --locked cargo-mutants; }
 	mkdir -p target/mutants
 	-$(MUTATE) --output target/mutants/model --file 'src/model/sale/**' --cargo-arg=--lib
 	-$(MUTATE) --output target/mutants/engine --file 'src/engine/**' --file 'src/model/lease/**' \
-	  --test-package sim --cargo-arg=--test=scenarios
+	  --test-package sim --cargo-arg=--test=scenarios --baseline skip --timeout 90

@@ -279,3 +279,57 @@ impl Scheduler {
         Some((lane, self.lanes[lane as usize].pop_first()?.1))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    use super::*;
+
+    impl Clock for Arc<AtomicU64> {
+        fn now_us(&self) -> u64 {
+            self.load(Relaxed)
+        }
+
+        fn monotonic_us(&self) -> u64 {
+            self.load(Relaxed)
+        }
+    }
+
+    fn scheduler() -> (Scheduler, Arc<AtomicU64>) {
+        let clock = Arc::new(AtomicU64::new(1_000_000));
+        (Scheduler::new(Box::new(Arc::clone(&clock))), clock)
+    }
+
+    #[test]
+    fn a_slice_grows_with_the_turn_that_clients_have_had() {
+        let (mut scheduler, clock) = scheduler();
+        for id in 0..1000 {
+            scheduler.after(Lane::Resume, id, 0);
+        }
+        for (turn_us, expected_us) in
+            [(0, 1000), (200, 1000), (1500, 1500), (6000, 2000), (12_000, 3000), (900_000, 5000)]
+        {
+            let start_us = clock.fetch_add(turn_us, Relaxed) + turn_us;
+            let mut slice = scheduler.begin_slice(true);
+            while scheduler.next_task(&mut slice).is_some() {
+                clock.fetch_add(100, Relaxed);
+            }
+            assert_eq!(clock.now_us() - start_us, expected_us, "after a turn of {turn_us} µs");
+        }
+    }
+
+    #[test]
+    fn the_timer_is_set_again_only_for_a_task_that_is_due_before_it() {
+        let (mut scheduler, _) = scheduler();
+        for (lane, delay_ms, expected) in
+            [(Lane::Serve, 50, Some(50)), (Lane::Dismiss, 60, None), (Lane::Retry, 40, Some(40))]
+        {
+            scheduler.after(lane, 0, delay_ms);
+            assert_eq!(scheduler.earlier_delay_ms(), expected);
+        }
+        assert_eq!(scheduler.delay_ms(Some(45)), Some(40));
+        assert_eq!(scheduler.delay_ms(Some(30)), Some(30));
+    }
+}

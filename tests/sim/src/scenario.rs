@@ -15,9 +15,10 @@ pub struct Scenario {
 }
 
 /// The first is chance alone. The others follow a script: on a quiet server, and then beside a flood.
-pub const SCENARIOS: [Scenario; 13] = [
+pub const SCENARIOS: [Scenario; 14] = [
     Scenario { name: "mixed", play: mixed::play },
     Scenario { name: "quiet-timer", play: quiet::timer::play },
+    Scenario { name: "quiet-tracking", play: quiet::tracking::play },
     Scenario { name: "quiet-waiters", play: quiet::waiters::play },
     Scenario { name: "quiet-watchdogs", play: quiet::watchdogs::play },
     Scenario { name: "quiet-replicas", play: quiet::replicas::play },

@@ -2,6 +2,7 @@
 
 pub mod replicas;
 pub mod timer;
+pub mod tracking;
 pub mod waiters;
 pub mod watchdogs;
 

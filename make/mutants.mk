@@ -12,4 +12,4 @@ mutants: test-sim ## Break the model and the engine in small ways, to check thei
 	mkdir -p target/mutants
 	-$(MUTATE) --output target/mutants/model --file 'src/model/sale/**' --cargo-arg=--lib
 	-$(MUTATE) --output target/mutants/engine --file 'src/engine/**' --file 'src/model/lease/**' \
-	  --test-package sim --cargo-arg=--test=scenarios --baseline skip --timeout 90
+	  --test-package sim,seckill --cargo-arg=--lib --cargo-arg=--test=scenarios --baseline skip --timeout 90

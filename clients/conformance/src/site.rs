@@ -29,17 +29,19 @@ pub enum Move {
     Failover,
     SentinelFailover,
     SentinelCrash,
+    /// A crash whose victim is back, as a primary, before the Sentinel has announced its successor.
+    SentinelEarlyReturn,
     ClusterFailover,
     ClusterCrash,
     Reshard,
 }
 
 impl Move {
-    pub fn topology(self) -> Topology {
+    fn topology(self) -> Topology {
         match self {
             Self::Reconnect => Topology::Single,
             Self::Failover => Topology::Pair,
-            Self::SentinelFailover | Self::SentinelCrash => Topology::Sentinel,
+            Self::SentinelFailover | Self::SentinelCrash | Self::SentinelEarlyReturn => Topology::Sentinel,
             Self::ClusterFailover | Self::ClusterCrash | Self::Reshard => Topology::Cluster,
         }
     }
@@ -60,6 +62,15 @@ enum Servers {
 impl Site {
     pub fn start(topology: Topology) -> Self {
         Self::start_with(topology, Server::builder())
+    }
+
+    /// Servers on which `change` can be made.
+    pub fn start_for(change: Move, mut builder: ServerBuilder) -> Self {
+        // Without an AOF, a client that reaches the restarted primary finds no sale, and every lock free.
+        if matches!(change, Move::SentinelCrash | Move::SentinelEarlyReturn | Move::ClusterCrash) {
+            builder = builder.set("appendonly yes").set("appendfsync always");
+        }
+        Self::start_with(change.topology(), builder)
     }
 
     pub fn start_with(topology: Topology, builder: ServerBuilder) -> Self {
@@ -167,6 +178,7 @@ impl Site {
                 proxy.reconnect_to(servers[0].port());
             }
             (Servers::Sentinel(group), Move::SentinelCrash) => group.crash_and_fail_over(),
+            (Servers::Sentinel(group), Move::SentinelEarlyReturn) => group.crash_and_return_early(),
             (Servers::Sentinel(group), _) => group.force_failover(),
             (Servers::Cluster(cluster), Move::ClusterCrash) => cluster.crash_and_fail_over(0),
             (Servers::Cluster(cluster), Move::ClusterFailover) => cluster.promote(cluster.replica_of(0)),

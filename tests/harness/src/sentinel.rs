@@ -64,13 +64,24 @@ impl SentinelGroup {
     }
 
     /// Kills the primary, lets the Sentinel promote the replica, and brings the old primary back.
+    /// It starts as a primary, and clients can reach it until the Sentinel demotes it.
     pub fn crash_and_fail_over(&mut self) {
+        self.crash_and_restart_when(|_| false);
+    }
+
+    /// The same, but the old primary is back while the Sentinel still sends clients to it.
+    pub fn crash_and_return_early(&mut self) {
+        self.crash_and_restart_when(Sentinel::is_promoting);
+    }
+
+    fn crash_and_restart_when(&mut self, is_time: fn(&Sentinel) -> bool) {
         let old = self.primary_index();
         self.servers[old].kill();
         self.sentinel.set_down_after(ALERT_DOWN_AFTER_MS);
-        wait_until("the Sentinel names the replica", || self.primary_index() != old);
+        wait_until("the failover is certain", || is_time(&self.sentinel) || self.primary_index() != old);
         self.sentinel.set_down_after(CALM_DOWN_AFTER_MS);
         self.servers[old].restart();
+        wait_until("the Sentinel names the replica", || self.primary_index() != old);
         self.wait_until_settled();
     }
 
@@ -131,6 +142,11 @@ impl Sentinel {
 
     fn client(&self) -> Client {
         wait_for("the Sentinel serves", || Client::connect(self.port, Protocol::Resp2).ok())
+    }
+
+    fn is_promoting(&self) -> bool {
+        let state = self.client().call(format!("SENTINEL MASTER {SENTINEL_SERVICE}"));
+        state.items().iter().any(|item| *item == "wait_promotion")
     }
 
     fn set_down_after(&self, silence_ms: u32) {

@@ -88,9 +88,9 @@ macro_rules! driver {
             }
             moves in shared_process {
                 purchases_are_made_once [Move: Reconnect Failover SentinelFailover SentinelCrash
-                    ClusterFailover ClusterCrash Reshard],
+                    SentinelEarlyReturn ClusterFailover ClusterCrash Reshard],
                 locks_stay_held [Move: Reconnect Failover SentinelFailover SentinelCrash
-                    ClusterFailover ClusterCrash Reshard],
+                    SentinelEarlyReturn ClusterFailover ClusterCrash Reshard],
             }
             resending in shared_process {
                 a_lost_reply_is_made_good,

@@ -15,7 +15,7 @@ pub fn purchases_are_made_once(driver: &Driver, change: Move) {
     // Without held replies, a failover may lose what was acknowledged.
     let replicas = usize::from(!matches!(change, Move::Reconnect | Move::Reshard));
     let builder = Server::builder().set(format!("seckill.wait-replicas {replicas}"));
-    let mut site = Site::start_with(change.topology(), builder);
+    let mut site = Site::start_for(change, builder);
     let library = site.library(driver);
     library.call("create", json!({"key": SALE, "stock": 1_000_000, "settings": {"stream": STREAM}}));
     let reader = library
@@ -72,7 +72,7 @@ pub fn locks_stay_held(driver: &Driver, change: Move) {
     const BRIEF_TTL: u64 = 3000;
     const TTL: u64 = 18_000;
 
-    let mut site = Site::start(change.topology());
+    let mut site = Site::start_for(change, Server::builder());
     let library = site.library(driver);
     let (holder, brief) = (lock(&library, LOCK, TTL), hold(&library, BRIEF_LOCK, BRIEF_TTL));
     let token = holder.note("held")["token"].clone();

@@ -27,7 +27,8 @@ const STOCK: i64 = 1_000;
 fn main() {
     interrupt::unwind_on_signals();
     println!("Starting a primary, its replica, a Sentinel, PostgreSQL and the shop on loopback.");
-    let mut servers = SentinelGroup::start(&Server::builder().set("seckill.wait-replicas 1"));
+    let settings = Server::builder().set("appendonly yes").set("seckill.wait-replicas 1");
+    let mut servers = SentinelGroup::start(&settings);
     let postgres = Postgres::start();
     let web = Web::start(shop_under_sentinel(&servers));
     let crowd = Crowd::new(&web);

@@ -8,13 +8,13 @@ use std::iter;
 
 use smallvec::SmallVec;
 
-use super::books::Totals;
 use super::order::{Order, State};
 use super::store::index::{Hashed, Id, Index, Spot};
 use super::store::log::Log;
 use super::store::position::{PackedPosition, PackedTime, Position};
 use super::store::record::{Link, NewRecord};
 use super::store::slab::Slab;
+use super::totals::Totals;
 
 /// Marks the index's values that are accounts' numbers and not positions.
 const ACCOUNT: u64 = 1 << Position::BITS;
@@ -25,7 +25,7 @@ pub(super) struct Account {
     pub id: SmallVec<[u8; 16]>,
     totals: Totals,
     /// When units that no stored order shows were last added.
-    unlisted_at: PackedTime,
+    orderless_at: PackedTime,
     first: PackedPosition,
     newest: PackedPosition,
 }
@@ -36,17 +36,17 @@ impl Account {
     }
 
     /// The sold units that no stored order shows.
-    pub fn unlisted(&self, log: &Log) -> u64 {
+    pub fn orderless(&self, log: &Log) -> u64 {
         let orders = positions(log, self.newest.get(), self.first.get()).filter_map(|at| log.units(at));
         self.totals.sold - orders.map(|units| Totals::of(units).sold).sum::<u64>()
     }
 
-    pub fn unlisted_ms(&self) -> u64 {
-        self.unlisted_at.get()
+    pub fn orderless_ms(&self) -> u64 {
+        self.orderless_at.get()
     }
 
-    fn note_unlisted(&mut self, at_ms: u64) {
-        self.unlisted_at = PackedTime::new(self.unlisted_ms().max(at_ms));
+    fn note_orderless(&mut self, at_ms: u64) {
+        self.orderless_at = PackedTime::new(self.orderless_ms().max(at_ms));
     }
 
     fn spilled_bytes(&self) -> usize {
@@ -82,7 +82,7 @@ impl Buyer {
 
 /// What the index has for a buyer, until one is added or removed, or gets an account.
 #[derive(Clone, Copy)]
-pub(super) struct Lookup<'a> {
+pub struct Lookup<'a> {
     id: &'a [u8],
     spot: Spot,
     found: Option<Buyer>,
@@ -205,16 +205,16 @@ impl Buyers {
         let number = self.open(log, buyer);
         let account = self.account_mut(number);
         account.totals.sold += quantity;
-        account.note_unlisted(at_ms);
+        account.note_orderless(at_ms);
     }
 
     /// Books that the order at `position` gets another state or quantity.
-    pub fn rebook(&mut self, log: &Log, position: Position, from: (State, u64), to: (State, u64)) {
+    pub fn transfer(&mut self, log: &Log, position: Position, from: (State, u64), to: (State, u64)) {
         if self.accounts.is_some()
             && let Some(id) = log.get(position).buyer()
             && let Some(Buyer::Account(number)) = self.find(log, id).found
         {
-            self.account_mut(number).totals.rebook(from, to);
+            self.account_mut(number).totals.transfer(from, to);
         }
     }
 
@@ -231,7 +231,7 @@ impl Buyers {
         let number = self.open(log, &buyer);
         let account = self.account_mut(number);
         if is_sold {
-            account.note_unlisted(stamp_ms);
+            account.note_orderless(stamp_ms);
         }
         if account.first.get() == Some(position) {
             account.first = PackedPosition::new(None);
@@ -247,11 +247,11 @@ impl Buyers {
         }
         if !account.is_without_orders() {
             None
-        } else if account.totals.sold == 0 || (!has_limit && account.unlisted_ms() <= stamp_ms) {
+        } else if account.totals.sold == 0 || (!has_limit && account.orderless_ms() <= stamp_ms) {
             self.close(hash, number);
             None
         } else {
-            Some(account.unlisted_ms())
+            Some(account.orderless_ms())
         }
     }
 

@@ -1,55 +1,41 @@
-//! A sale: stock, its orders, its buyers and its queue.
+//! A sale: its stock, orders, buyers and queue.
 //!
-//! Each file builds on those in the groups above it.
+//! A command wraps the `Sale` in a `SaleWriter` and calls one operation of `ops`. The operation decides
+//! what to do, and has the writer do it as *effects*. For each effect the writer changes the sale, and
+//! adds the encoded effect and its stream event to the command's `Changes`. The engine then replicates
+//! those effects, and a replica validates and applies them with the code in `effect`. Loading a snapshot
+//! does the same. Work that no command asks for, such as expiry, is in `timed` and uses the same writer.
 
-// The parts.
+// The parts of a sale.
 mod backlog;
-mod books;
 mod buyers;
-mod effect;
 mod event;
 mod order;
-mod pace;
 mod queue;
 mod settings;
-mod store;
-mod sweep;
-
-// The whole, and how effects change it.
-mod apply;
-mod check;
-mod persist;
 mod state;
+mod store;
+mod totals;
 
-// The steps that commands share.
+// How it changes.
 mod changes;
-mod demand;
-mod due;
-mod expiry;
-mod outcome;
-mod retention;
-mod serving;
+mod effect;
+mod ops;
+mod timed;
 mod writer;
-
-// The commands.
-mod amendment;
-mod purchase;
-mod settlement;
-mod setup;
-mod stock;
 
 #[cfg(test)]
 mod tests;
 
-pub use amendment::{Amendment, amend};
 pub use changes::Changes;
 pub use event::{Event, EventKind, Events};
+pub use ops::amend::{Amendment, amend};
+pub use ops::outcome::Outcome;
+pub use ops::purchase::{Purchase, purchase_cart};
+pub use ops::settle::{Settlement, settle};
+pub use ops::setup::NewSettings;
 pub use order::{Order, State};
-pub use outcome::Outcome;
-pub use purchase::{Purchase, purchase_cart};
 pub use queue::Seed;
 pub use settings::{Settings, SettingsChange};
-pub use settlement::{Settlement, settle};
-pub use setup::NewSettings;
 pub use state::Sale;
 pub use writer::SaleWriter;

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::store::waiting_list::{Turn, WaitingList};
+use super::store::waiting_list::{QueueKey, WaitingList};
 
 /// A draw's secret.
 pub type Seed = [u8; 32];
@@ -28,13 +28,13 @@ impl Queue {
     }
 
     /// The turn of the order that has the cursor `arrival`.
-    pub fn turn(&self, arrival: u64, buyer: Option<&[u8]>) -> Turn {
+    pub fn key(&self, arrival: u64, buyer: Option<&[u8]>) -> QueueKey {
         let (group, rank) = match &self.draw {
             Some(draw) if draw.entries_until.is_some_and(|until| arrival >= until) => (2, 0),
             Some(draw) if arrival >= draw.entries_from => (1, draw.rank(buyer.unwrap_or_default())),
             _ => (0, 0),
         };
-        Turn { group, rank, arrival }
+        QueueKey { group, rank, arrival }
     }
 }
 

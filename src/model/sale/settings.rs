@@ -57,7 +57,7 @@ impl Settings {
 
     /// Why nothing can be bought now, if so.
     #[inline]
-    pub fn closure(&self, now_ms: u64) -> Option<Status> {
+    pub fn closed_status(&self, now_ms: u64) -> Option<Status> {
         if now_ms < self.start_ms {
             Some(Status::NotStarted)
         } else if self.has_ended(now_ms) {
@@ -73,7 +73,7 @@ impl Settings {
     }
 
     pub fn state_word(&self, now_ms: u64) -> &'static str {
-        match self.closure(now_ms) {
+        match self.closed_status(now_ms) {
             None => "open",
             Some(Status::NotStarted) => "notstarted",
             Some(Status::Ended) => "ended",

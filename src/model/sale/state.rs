@@ -8,17 +8,17 @@
 //! - The waiting list has the queued orders, and nothing else.
 
 use super::backlog::Backlog;
-use super::books::{Books, Count, Totals};
 use super::buyers::Buyers;
 use super::event::Event;
 use super::order::{Order, State};
-use super::pace::Pace;
 use super::queue::{Draw, Queue};
 use super::settings::Settings;
 use super::store::index::{Id, Index, Spot};
 use super::store::log::Log;
 use super::store::position::Position;
-use super::sweep::Sweep;
+use super::timed::pace::Pace;
+use super::timed::sweep::Sweep;
+use super::totals::{Inventory, StockCount, Totals};
 use crate::codec::limits::MAX_BUYER_ORDERS;
 
 /// `SCAN` with a filter looks at this many records for each one that it was asked for.
@@ -28,7 +28,7 @@ const SCAN_EFFORT: usize = 10;
 /// adds, this just fits one of the allocator's sizes: a field more costs each sale 64 bytes.
 #[derive(Clone, Default)]
 pub struct Sale {
-    pub(super) books: Books,
+    pub(super) inventory: Inventory,
     pub(super) settings: Settings,
     pub(super) log: Log,
     pub(super) orders: Index,
@@ -39,7 +39,7 @@ pub struct Sale {
 #[derive(Clone, Default)]
 pub(super) struct Extras {
     pub restocks: Index,
-    pub count: Count,
+    pub count: StockCount,
     pub backlog: Backlog,
     /// There while an order is queued, and for good once there is a draw.
     pub queue: Option<Box<Queue>>,
@@ -49,39 +49,39 @@ pub(super) struct Extras {
 
 impl Sale {
     pub fn stock(&self) -> u64 {
-        self.available() + self.books.totals.taken()
+        self.available() + self.inventory.totals.taken()
     }
 
     pub fn totals(&self) -> Totals {
-        self.books.totals
+        self.inventory.totals
     }
 
     #[inline]
     pub fn available(&self) -> u64 {
-        self.books.available()
+        self.inventory.available()
     }
 
     pub fn lost(&self) -> u64 {
-        self.books.lost
+        self.inventory.lost
     }
 
     pub fn shortfall(&self) -> u64 {
-        self.books.shortfall()
+        self.inventory.shortfall()
     }
 
     /// What is available to anyone who is not in the queue.
     #[inline(always)]
     pub fn free_units(&self) -> u64 {
         match self.queue() {
-            Some(queue) if queue.list.has_any_up_to(self.books.attainable()) => {
-                self.available().saturating_sub(self.books.totals.queued)
+            Some(queue) if queue.list.has_any_up_to(self.inventory.available_without_holds()) => {
+                self.available().saturating_sub(self.inventory.totals.queued)
             }
             _ => self.available(),
         }
     }
 
-    pub(super) fn count(&self) -> Count {
-        self.extras.as_ref().map_or(Count::default(), |extras| extras.count)
+    pub(super) fn count(&self) -> StockCount {
+        self.extras.as_ref().map_or(StockCount::default(), |extras| extras.count)
     }
 
     /// That of the last `SETSTOCK`.
@@ -146,7 +146,7 @@ impl Sale {
     pub fn position(&self, order: &Order) -> Option<u64> {
         let queue = self.queue().filter(|queue| order.state == State::Queued && !queue.awaits_draw())?;
         let arrival = self.log.cursor_of(self.find_order(Id::new(order.id))?);
-        Some(queue.list.count_before(queue.turn(arrival, order.buyer)) + 1)
+        Some(queue.list.count_before(queue.key(arrival, order.buyer)) + 1)
     }
 
     pub fn buyer_totals(&self, id: &[u8]) -> Option<Totals> {

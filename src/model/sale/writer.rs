@@ -80,7 +80,7 @@ impl<'a> SaleWriter<'a> {
     fn commit_at(&mut self, effect: &SaleEffect, found: Option<Position>, notice: Notice) {
         debug_assert_eq!(self.sale.check(effect, found), Ok(()));
         self.changes.record(effect, notice);
-        self.sale.perform(effect, found);
+        self.sale.apply_unchecked(effect, found);
     }
 
     /// Sells units with no order to show for them. `order` has an empty id.

@@ -12,13 +12,13 @@ const GROWTH: usize = 8;
 
 /// Compared field by field; the lowest is served first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn {
+pub struct QueueKey {
     pub group: u8,
     pub rank: u64,
     pub arrival: u64,
 }
 
-/// A `Turn` and a quantity, laid out with less padding.
+/// A `QueueKey` and a quantity, laid out with less padding.
 #[derive(Clone, Copy)]
 struct Entry {
     rank: u64,
@@ -28,15 +28,15 @@ struct Entry {
 }
 
 impl Entry {
-    fn turn(&self) -> Turn {
-        Turn { group: self.group, rank: self.rank, arrival: self.arrival }
+    fn key(&self) -> QueueKey {
+        QueueKey { group: self.group, rank: self.rank, arrival: self.arrival }
     }
 }
 
 #[derive(Clone)]
 pub struct WaitingList {
     /// No later than any turn in it, and later than any in the subtree before it.
-    from: Turn,
+    from: QueueKey,
     len: u64,
     least_quantity: u32,
     node: Node,
@@ -57,7 +57,7 @@ impl Default for WaitingList {
 impl WaitingList {
     fn of(node: Node) -> Self {
         let (from, len) = match &node {
-            Node::Leaf(entries) => (entries.first().map(Entry::turn), entries.len() as u64),
+            Node::Leaf(entries) => (entries.first().map(Entry::key), entries.len() as u64),
             Node::Branch(parts) => (parts.first().map(|part| part.from), parts.iter().map(Self::len).sum()),
         };
         Self { from: from.unwrap_or_default(), len, least_quantity: node.least_quantity(0), node }
@@ -72,47 +72,47 @@ impl WaitingList {
     }
 
     /// The first entry that wants at most `quantity` units, and how many it wants.
-    pub fn first_up_to(&self, quantity: u64) -> Option<(Turn, u64)> {
+    pub fn first_up_to(&self, quantity: u64) -> Option<(QueueKey, u64)> {
         match &self.node {
             Node::Branch(parts) => {
                 parts.iter().find(|part| part.has_any_up_to(quantity))?.first_up_to(quantity)
             }
             Node::Leaf(entries) => {
                 let entry = entries.iter().find(|entry| u64::from(entry.quantity) <= quantity)?;
-                Some((entry.turn(), entry.quantity.into()))
+                Some((entry.key(), entry.quantity.into()))
             }
         }
     }
 
-    pub fn count_before(&self, turn: Turn) -> u64 {
+    pub fn count_before(&self, key: QueueKey) -> u64 {
         match &self.node {
-            Node::Leaf(entries) => place_in(entries, turn) as u64,
+            Node::Leaf(entries) => place_in(entries, key) as u64,
             Node::Branch(parts) => {
-                let at = part_with(parts, turn);
-                parts[..at].iter().map(Self::len).sum::<u64>() + parts[at].count_before(turn)
+                let at = part_with(parts, key);
+                parts[..at].iter().map(Self::len).sum::<u64>() + parts[at].count_before(key)
             }
         }
     }
 
-    pub fn insert(&mut self, turn: Turn, quantity: u32) {
-        if let Some(later) = self.insert_or_split(turn, quantity) {
+    pub fn insert(&mut self, key: QueueKey, quantity: u32) {
+        if let Some(later) = self.insert_or_split(key, quantity) {
             *self = Self::of(Node::Branch(vec![mem::take(self), later]));
         }
     }
 
     /// Gives the later half, if it had to split.
-    fn insert_or_split(&mut self, turn: Turn, quantity: u32) -> Option<Self> {
-        self.from = self.from.min(turn);
+    fn insert_or_split(&mut self, key: QueueKey, quantity: u32) -> Option<Self> {
+        self.from = self.from.min(key);
         self.len += 1;
         self.least_quantity = self.least_quantity.min(quantity);
         let later = Self::of(match &mut self.node {
             Node::Leaf(entries) => {
-                let (at, Turn { group, rank, arrival }) = (place_in(entries, turn), turn);
+                let (at, QueueKey { group, rank, arrival }) = (place_in(entries, key), key);
                 Node::Leaf(insert_or_split(entries, at, Entry { rank, arrival, quantity, group }, MAX_LEAF)?)
             }
             Node::Branch(parts) => {
-                let at = part_with(parts, turn);
-                let part = parts[at].insert_or_split(turn, quantity)?;
+                let at = part_with(parts, key);
+                let part = parts[at].insert_or_split(key, quantity)?;
                 Node::Branch(insert_or_split(parts, at + 1, part, MAX_BRANCH)?)
             }
         });
@@ -122,12 +122,12 @@ impl WaitingList {
     }
 
     /// `turn` must be in the list.
-    pub fn remove(&mut self, turn: Turn) {
+    pub fn remove(&mut self, key: QueueKey) {
         match &mut self.node {
-            Node::Leaf(entries) => remove_and_shrink(entries, place_in(entries, turn)),
+            Node::Leaf(entries) => remove_and_shrink(entries, place_in(entries, key)),
             Node::Branch(parts) => {
-                let at = part_with(parts, turn);
-                parts[at].remove(turn);
+                let at = part_with(parts, key);
+                parts[at].remove(key);
                 if parts[at].len == 0 {
                     remove_and_shrink(parts, at);
                 }
@@ -165,12 +165,12 @@ impl Node {
     }
 }
 
-fn place_in(entries: &[Entry], turn: Turn) -> usize {
-    entries.partition_point(|entry| entry.turn() < turn)
+fn place_in(entries: &[Entry], key: QueueKey) -> usize {
+    entries.partition_point(|entry| entry.key() < key)
 }
 
-fn part_with(parts: &[WaitingList], turn: Turn) -> usize {
-    parts.partition_point(|part| part.from <= turn).saturating_sub(1)
+fn part_with(parts: &[WaitingList], key: QueueKey) -> usize {
+    parts.partition_point(|part| part.from <= key).saturating_sub(1)
 }
 
 /// Gives the later half, if there are `max` items now.
@@ -198,18 +198,18 @@ mod tests {
     #[test]
     fn it_agrees_with_a_sorted_vector_as_it_grows_and_empties() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut list, mut sorted) = (WaitingList::default(), Vec::<(Turn, u64)>::new());
+        let (mut list, mut sorted) = (WaitingList::default(), Vec::<(QueueKey, u64)>::new());
         for arrival in 0..24_000 {
             if random.u8(..8) < if arrival < 10_000 { 7 } else { 1 } {
-                let turn = Turn { group: random.u8(..3), rank: random.u64(..500), arrival };
+                let key = QueueKey { group: random.u8(..3), rank: random.u64(..500), arrival };
                 let quantity = random.u32(1..3000);
-                list.insert(turn, quantity);
-                sorted.insert(sorted.partition_point(|&(other, _)| other < turn), (turn, quantity.into()));
+                list.insert(key, quantity);
+                sorted.insert(sorted.partition_point(|&(other, _)| other < key), (key, quantity.into()));
             } else if !sorted.is_empty() {
                 let at = if random.bool() { 0 } else { random.usize(..sorted.len()) };
-                let (turn, _) = sorted.remove(at);
-                assert_eq!(list.count_before(turn), at as u64);
-                list.remove(turn);
+                let (key, _) = sorted.remove(at);
+                assert_eq!(list.count_before(key), at as u64);
+                list.remove(key);
             }
             let most = random.u64(..30);
             let first = sorted.iter().copied().find(|&(_, quantity)| quantity <= most);

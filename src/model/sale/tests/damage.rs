@@ -4,9 +4,9 @@ use super::shop::*;
 use crate::codec::limits::{MAX_DURATION_MS, MAX_QUEUED_QUANTITY, MAX_UNITS};
 use crate::codec::payload::{Effect, Persistent, digest};
 use crate::codec::wire::{Invalid, Reader};
-use crate::model::sale::books::Count;
 use crate::model::sale::effect::SaleEffect::{self, *};
 use crate::model::sale::order::{Edit, Standing};
+use crate::model::sale::totals::StockCount;
 use crate::model::sale::*;
 
 fn order(id: &[u8], state: State, quantity: u64) -> Order<'_> {
@@ -52,7 +52,7 @@ fn no_effect_takes_units_that_are_not_there() {
     assert_refused(amended(b"held", 4), too_many);
     assert_refused(restocked(b"new", -4), "a restock is out of range");
     assert_refused(restocked(b"new", MAX_UNITS as i64 - 10), "a restock is out of range");
-    let count = SetStock { total: 0, lost: MAX_UNITS - 7, count: Count::default() };
+    let count = SetStock { total: 0, lost: MAX_UNITS - 7, count: StockCount::default() };
     assert_refused(count, "more is lost than was in stock");
 }
 

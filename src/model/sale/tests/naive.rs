@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::shop::SEED;
 use crate::model::error::RequestError;
 use crate::model::sale::State::*;
-use crate::model::sale::books::Totals;
+use crate::model::sale::totals::Totals;
 use crate::model::sale::{Outcome, Purchase, Settings, SettingsChange, Settlement, State};
 use crate::model::status::Status;
 
@@ -30,7 +30,7 @@ pub struct NaiveOrder {
 
 /// Units sold without an order that is still stored, and when they last grew.
 #[derive(Clone, Copy, Default)]
-struct Unlisted {
+struct Orderless {
     units: u64,
     at_ms: u64,
 }
@@ -46,7 +46,7 @@ pub struct Naive {
     pub count: Option<(u64, u64)>,
     pub orders: Vec<NaiveOrder>,
     pub restocks: BTreeMap<Vec<u8>, (i64, u64)>,
-    unlisted: BTreeMap<Vec<u8>, Unlisted>,
+    orderless: BTreeMap<Vec<u8>, Orderless>,
     /// The ids of the queued orders. A draw's entries are at its end, unsorted until the draw.
     pub queue: Vec<Vec<u8>>,
     pub has_draw: bool,
@@ -87,18 +87,18 @@ impl Naive {
     }
 
     pub fn totals_of(&self, buyer: &[u8]) -> Option<Totals> {
-        let (orders, unlisted) = (self.orders_of(buyer), self.unlisted.get(buyer));
+        let (orders, orderless) = (self.orders_of(buyer), self.orderless.get(buyer));
         let sum =
             |state| orders.iter().filter(|order| order.state == state).map(|order| order.quantity).sum();
-        let sold = sum(Sold) + unlisted.map_or(0, |unlisted| unlisted.units);
-        (!orders.is_empty() || unlisted.is_some()).then(|| Totals {
+        let sold = sum(Sold) + orderless.map_or(0, |orderless| orderless.units);
+        (!orders.is_empty() || orderless.is_some()).then(|| Totals {
             held: sum(Held),
             sold,
             queued: sum(Queued),
         })
     }
 
-    fn closure(&self) -> Option<Status> {
+    fn closed_status(&self) -> Option<Status> {
         match self.settings {
             Settings { start_ms, .. } if self.now_ms < start_ms => Some(Status::NotStarted),
             Settings { end_ms, .. } if end_ms > 0 && self.now_ms >= end_ms => Some(Status::Ended),
@@ -112,7 +112,8 @@ impl Naive {
     }
 
     pub fn servable(&self) -> Option<usize> {
-        self.next().filter(|&at| self.closure().is_none() && self.orders[at].quantity <= self.available())
+        self.next()
+            .filter(|&at| self.closed_status().is_none() && self.orders[at].quantity <= self.available())
     }
 
     pub fn free_units(&self) -> u64 {
@@ -168,7 +169,7 @@ impl Naive {
         self.draw();
         self.expire(|_| true);
         self.serve();
-        while let (Some(Status::Ended), Some(id)) = (self.closure(), self.queue.first()) {
+        while let (Some(Status::Ended), Some(id)) = (self.closed_status(), self.queue.first()) {
             let at = self.find(id).unwrap();
             if !self.settings.paused && self.orders[at].quantity <= self.available() {
                 self.give_units(at);
@@ -225,10 +226,10 @@ impl Naive {
             };
         }
         let is_entry = purchase.may_queue && self.entries.is_some();
-        match self.closure() {
+        match self.closed_status() {
             _ if !purchase.holds_lock => return Status::NotOwner,
             _ if is_entry && self.settings.paused => return Status::Paused,
-            Some(closure) if !is_entry => return closure,
+            Some(closed) if !is_entry => return closed,
             _ => {}
         }
         let status = self.ask(purchase.buyer, 0, purchase.quantity);
@@ -268,13 +269,13 @@ impl Naive {
             self.give_units(at);
         } else {
             self.sold += purchase.quantity;
-            purchase.buyer.inspect(|buyer| self.add_unlisted(buyer, purchase.quantity, self.now_ms));
+            purchase.buyer.inspect(|buyer| self.add_orderless(buyer, purchase.quantity, self.now_ms));
         }
     }
 
-    fn add_unlisted(&mut self, buyer: &[u8], units: u64, at_ms: u64) {
-        let unlisted = self.unlisted.entry(buyer.to_vec()).or_default();
-        *unlisted = Unlisted { units: unlisted.units + units, at_ms: unlisted.at_ms.max(at_ms) };
+    fn add_orderless(&mut self, buyer: &[u8], units: u64, at_ms: u64) {
+        let orderless = self.orderless.entry(buyer.to_vec()).or_default();
+        *orderless = Orderless { units: orderless.units + units, at_ms: orderless.at_ms.max(at_ms) };
     }
 
     pub fn buy(&mut self, purchase: &Purchase) -> Result<Outcome, RequestError> {
@@ -328,7 +329,7 @@ impl Naive {
         (status, 0)
     }
 
-    fn carry_out(&mut self, id: &[u8], settlement: Settlement) {
+    fn apply_plan(&mut self, id: &[u8], settlement: Settlement) {
         let unknown = Purchase { quantity: 0, ..Purchase::default() };
         let at = self.find(id).unwrap_or_else(|| self.add_order(id, &unknown, 0));
         match settlement {
@@ -344,14 +345,14 @@ impl Naive {
         self.draw();
         self.expire(|other| other.id == order);
         let Some(order) = self.find(order).map(|at| self.orders[at].clone()) else { return Status::NotFound };
-        match (order.amendments.get(id), refusal(order.state), self.closure()) {
+        match (order.amendments.get(id), refusal(order.state), self.closed_status()) {
             (Some(&earlier), ..) if earlier == (delta, no_restock) => Status::Repeat,
             (Some(_), ..) => Status::Conflict,
             (_, Some(refusal), _) => refusal,
             _ if -delta > order.quantity as i64 => Status::Exceeded,
             _ if delta < 0 => Status::Ok,
             _ if order.state == Sold => Status::Sold,
-            (.., Some(closure)) => closure,
+            (.., Some(closed)) => closed,
             _ => self.ask(order.buyer.as_deref(), order.quantity, delta as u64),
         }
     }
@@ -429,12 +430,12 @@ impl Naive {
         assert!(!is_needed && self.is_old(order.changed_ms), "forgot {order:?} too soon");
         let Some(buyer) = &order.buyer else { return };
         if order.state == Sold {
-            self.add_unlisted(buyer, order.quantity, order.changed_ms);
+            self.add_orderless(buyer, order.quantity, order.changed_ms);
         }
         let changed_ms = order.late_ms.unwrap_or(order.changed_ms);
-        let is_stale = self.unlisted.get(buyer).is_some_and(|unlisted| unlisted.at_ms <= changed_ms);
+        let is_stale = self.orderless.get(buyer).is_some_and(|orderless| orderless.at_ms <= changed_ms);
         if is_stale && self.settings.limit == 0 && self.orders_of(buyer).is_empty() {
-            self.unlisted.remove(buyer);
+            self.orderless.remove(buyer);
         }
     }
 
@@ -444,7 +445,7 @@ impl Naive {
     }
 
     pub fn forget_buyer(&mut self, id: &[u8]) {
-        let Unlisted { at_ms, .. } = self.unlisted.remove(id).unwrap();
+        let Orderless { at_ms, .. } = self.orderless.remove(id).unwrap();
         assert!(self.settings.limit == 0 && self.orders_of(id).is_empty() && self.is_old(at_ms));
     }
 }
@@ -496,7 +497,7 @@ pub fn settle(cart: &mut Cart, id: &[u8], settlement: Settlement) -> Result<Outc
             return Err(RequestError::OutOfMemory);
         }
         let changing = cart.iter_mut().flatten().zip(statuses).filter(|(_, status)| *status == Status::Ok);
-        changing.for_each(|(sale, _)| sale.carry_out(id, settlement));
+        changing.for_each(|(sale, _)| sale.apply_plan(id, settlement));
         outcome.moved = moved.into_iter().sum();
         outcome.deadline_ms =
             cart.iter().flatten().filter_map(|sale| sale.orders[sale.find(id)?].deadline_ms).min();

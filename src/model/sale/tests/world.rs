@@ -10,8 +10,8 @@ use super::steps::{BUYERS, Dice, SALES, Step, id};
 use crate::codec::limits::NEVER;
 use crate::codec::payload::{Persistent, digest, reloaded};
 use crate::model::error::RequestError;
-use crate::model::sale::books::Totals;
 use crate::model::sale::effect::SaleEffect;
+use crate::model::sale::totals::Totals;
 use crate::model::sale::*;
 use crate::model::status::Status;
 

@@ -2,14 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::order::{Edit, State};
 use super::outcome::Outcome;
-use super::pace::Budget;
-use super::store::index::Id;
-use super::store::position::Position;
-use super::writer::SaleWriter;
 use crate::codec::limits::MAX_AMENDMENTS;
 use crate::model::error::RequestError;
+use crate::model::sale::order::{Edit, State};
+use crate::model::sale::store::index::Id;
+use crate::model::sale::store::position::Position;
+use crate::model::sale::timed::pace::Budget;
+use crate::model::sale::writer::SaleWriter;
 use crate::model::status::Status;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,8 +46,9 @@ pub fn amend(lines: &mut [Option<SaleWriter>], amendment: &Amendment) -> Result<
         let mut plan = Line { edit: Edit { id, delta, no_restock }, status: Status::NotFound, found: None };
         if let Some(writer) = line {
             writer.draw_if_due();
-            plan.found = writer.find_up_to_date(order);
-            plan.status = plan.found.map_or(plan.status, |at| writer.judge_edit(at, &plan.edit, &mut budget));
+            plan.found = writer.find_and_expire(order);
+            plan.status =
+                plan.found.map_or(plan.status, |at| writer.decide_edit(at, &plan.edit, &mut budget));
         }
         plans.push(plan);
     }
@@ -77,7 +78,7 @@ pub fn amend(lines: &mut [Option<SaleWriter>], amendment: &Amendment) -> Result<
 }
 
 impl SaleWriter<'_> {
-    fn judge_edit(&mut self, position: Position, edit: &Edit, budget: &mut Budget) -> Status {
+    fn decide_edit(&mut self, position: Position, edit: &Edit, budget: &mut Budget) -> Status {
         if let Some(earlier) = self.sale.log.edits(position).find(|earlier| earlier.id == edit.id) {
             return if earlier == *edit { Status::Repeat } else { Status::Conflict };
         }
@@ -92,8 +93,8 @@ impl SaleWriter<'_> {
         } else {
             self.sale
                 .settings
-                .closure(self.now_ms)
-                .unwrap_or_else(|| self.make_way_for_order(position, units, budget))
+                .closed_status(self.now_ms)
+                .unwrap_or_else(|| self.expire_then_check_order(position, units, budget))
         }
     }
 

@@ -1,14 +1,14 @@
 //! Creating a sale and changing its settings. Each is checked first and done later, because the caller
 //! may have to make the sale's stream in between.
 
-use super::changes::{Changes, Notice};
-use super::effect::SaleEffect;
-use super::pace::Budget;
-use super::queue::Seed;
-use super::settings::{Settings, SettingsChange};
-use super::state::Sale;
-use super::writer::SaleWriter;
 use crate::model::error::RequestError;
+use crate::model::sale::changes::{Changes, Notice};
+use crate::model::sale::effect::SaleEffect;
+use crate::model::sale::queue::Seed;
+use crate::model::sale::settings::{Settings, SettingsChange};
+use crate::model::sale::state::Sale;
+use crate::model::sale::timed::pace::Budget;
+use crate::model::sale::writer::SaleWriter;
 
 /// Settings that have passed their checks.
 pub struct NewSettings {

@@ -30,7 +30,7 @@ impl Totals {
     }
 
     /// Books that an order's state and quantity change.
-    pub(super) fn rebook(&mut self, from: (State, u64), to: (State, u64)) {
+    pub(super) fn transfer(&mut self, from: (State, u64), to: (State, u64)) {
         if let Some(units) = self.units_in(from.0) {
             *units -= from.1;
         }
@@ -49,37 +49,37 @@ impl Totals {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Books {
+pub(super) struct Inventory {
     /// All that the sale has had to sell. A warehouse's count may put it below what is spoken for.
     pub total: u64,
     pub lost: u64,
     pub totals: Totals,
 }
 
-impl Books {
+impl Inventory {
     #[inline]
-    fn spoken_for(&self) -> u64 {
+    fn unavailable(&self) -> u64 {
         self.totals.taken() + self.lost
     }
 
     #[inline]
     pub fn available(&self) -> u64 {
-        self.total.saturating_sub(self.spoken_for())
+        self.total.saturating_sub(self.unavailable())
     }
 
     pub fn shortfall(&self) -> u64 {
-        self.spoken_for().saturating_sub(self.total)
+        self.unavailable().saturating_sub(self.total)
     }
 
     /// What would be available if every hold ended unpaid.
-    pub fn attainable(&self) -> u64 {
+    pub fn available_without_holds(&self) -> u64 {
         self.total.saturating_sub(self.totals.sold + self.lost)
     }
 
     /// As `Totals::rebook`. With `no_restock`, the units that the order gives up are lost.
-    pub fn rebook(&mut self, from: (State, u64), to: (State, u64), no_restock: bool) {
+    pub fn transfer(&mut self, from: (State, u64), to: (State, u64), no_restock: bool) {
         let taken = self.totals.taken();
-        self.totals.rebook(from, to);
+        self.totals.transfer(from, to);
         if no_restock {
             self.lost += taken.saturating_sub(self.totals.taken());
         }
@@ -88,7 +88,7 @@ impl Books {
 
 /// The last `SETSTOCK`. Its version is 0 if there has been none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Count {
+pub struct StockCount {
     pub version: u64,
     pub total: u64,
 }

@@ -4,17 +4,17 @@ use std::hint::black_box;
 
 use smallvec::SmallVec;
 
-use super::buyers::Lookup;
-use super::demand::Demand;
-use super::order::{Order, Standing, State};
+use super::availability::UnitRequest;
 use super::outcome::Outcome;
-use super::pace::Budget;
-use super::state::Sale;
-use super::store::index::{Id, Spot};
-use super::store::position::Position;
-use super::writer::SaleWriter;
 use crate::codec::limits::MAX_QUEUED_QUANTITY;
 use crate::model::error::RequestError;
+use crate::model::sale::buyers::Lookup;
+use crate::model::sale::order::{Order, Standing, State};
+use crate::model::sale::state::Sale;
+use crate::model::sale::store::index::{Id, Spot};
+use crate::model::sale::store::position::Position;
+use crate::model::sale::timed::pace::Budget;
+use crate::model::sale::writer::SaleWriter;
 use crate::model::status::Status;
 
 /// How many purchases of a batch have their index slots fetched together.
@@ -152,7 +152,7 @@ impl SaleWriter<'_> {
     #[inline(always)]
     fn buy(&mut self, purchase: &Purchase, ids: &Ids, budget: &mut Budget) -> Result<Outcome, RequestError> {
         let mut found = Found::default();
-        let status = self.judge(purchase, ids, &mut found, budget);
+        let status = self.decide_purchase(purchase, ids, &mut found, budget);
         let mut outcome = Outcome::of(status);
         if found.is_known_order {
             outcome.is_repeat |= status == Status::Queued;
@@ -173,7 +173,7 @@ impl SaleWriter<'_> {
 
     /// Brings the sale up to date as far as this purchase needs, and decides on it. It takes nothing.
     #[inline(always)]
-    fn judge<'a>(
+    fn decide_purchase<'a>(
         &mut self,
         purchase: &Purchase,
         ids: &Ids<'a>,
@@ -194,16 +194,16 @@ impl SaleWriter<'_> {
             return Status::NotOwner;
         }
         let is_draw_entry = purchase.may_queue && self.sale.awaits_draw();
-        match self.sale.settings.closure(self.now_ms) {
+        match self.sale.settings.closed_status(self.now_ms) {
             Some(_) if is_draw_entry && self.sale.settings.paused => return Status::Paused,
-            Some(closure) if !is_draw_entry => return closure,
+            Some(closed) if !is_draw_entry => return closed,
             _ => {}
         }
         if let Some(id) = ids.buyer.filter(|_| self.sale.settings.limit != 0) {
             found.buyer = Some(self.sale.buyers.look_up(&self.sale.log, id));
         }
-        let demand = Demand { buyer: found.buyer.as_ref(), quantity: purchase.quantity, own_units: 0 };
-        match self.make_way(&demand, budget) {
+        let request = UnitRequest { buyer: found.buyer.as_ref(), quantity: purchase.quantity, own_units: 0 };
+        match self.expire_then_check(&request, budget) {
             Status::Ok | Status::SoldOut if is_draw_entry => Status::Queued,
             Status::SoldOut if purchase.may_queue => {
                 let max_queue = self.sale.settings.max_queue;
@@ -236,7 +236,7 @@ impl SaleWriter<'_> {
             Some(spot) => self.place(order, spot, found.buyer.as_ref()),
             None => self.sell(order, found.buyer.as_ref()),
         }
-        self.help_if_behind(budget);
+        self.catch_up_if_behind(budget);
     }
 }
 
@@ -265,11 +265,13 @@ pub fn purchase_cart(
     let mut all_found = SmallVec::<[Found; 4]>::from_elem(Found::default(), lines.len());
     for (number, (line, purchase)) in lines.iter_mut().zip(purchases).enumerate() {
         let found = &mut all_found[number];
-        statuses.push(match line.as_mut().map(|writer| writer.judge(purchase, &ids, found, &mut budget)) {
-            Some(Status::Queued) => Status::Conflict,
-            Some(status) => status,
-            None => other(number),
-        });
+        statuses.push(
+            match line.as_mut().map(|writer| writer.decide_purchase(purchase, &ids, found, &mut budget)) {
+                Some(Status::Queued) => Status::Conflict,
+                Some(status) => status,
+                None => other(number),
+            },
+        );
     }
     let (status, refuser) = Status::of_cart(&statuses);
     let mut outcome = Outcome { refuser, ..Outcome::of(status) };

@@ -1,29 +1,29 @@
 //! Making the draw, giving queued orders their units, and emptying the queue at `END`.
 
-use super::changes::Notice;
-use super::effect::SaleEffect;
-use super::order::{Standing, State};
 use super::pace::{Budget, STEP};
-use super::state::Sale;
-use super::store::position::Position;
-use super::writer::SaleWriter;
 use crate::codec::limits::NEVER;
+use crate::model::sale::changes::Notice;
+use crate::model::sale::effect::SaleEffect;
+use crate::model::sale::order::{Standing, State};
+use crate::model::sale::state::Sale;
+use crate::model::sale::store::position::Position;
+use crate::model::sale::writer::SaleWriter;
 
 impl Sale {
     /// The first queued order that wants at most `units`: its cursor, and how many it wants.
     fn first_queued_up_to(&self, units: u64) -> Option<(u64, u64)> {
-        self.queue()?.list.first_up_to(units).map(|(turn, quantity)| (turn.arrival, quantity))
+        self.queue()?.list.first_up_to(units).map(|(key, quantity)| (key.arrival, quantity))
     }
 
     /// The cursor of the next order, if what is available covers it. The next is the first that the
     /// sale could still serve, should every hold end unpaid.
     fn servable(&self) -> Option<u64> {
         self.queue().filter(|queue| queue.list.has_any_up_to(self.available()))?;
-        let (cursor, quantity) = self.first_queued_up_to(self.books.attainable())?;
+        let (cursor, quantity) = self.first_queued_up_to(self.inventory.available_without_holds())?;
         (quantity <= self.available()).then_some(cursor)
     }
 
-    pub(super) fn queue_due_ms(&self) -> u64 {
+    pub(crate) fn queue_due_ms(&self) -> u64 {
         let settings = &self.settings;
         if self.awaits_draw() || (!settings.paused && self.servable().is_some()) {
             settings.start_ms
@@ -38,7 +38,7 @@ impl Sale {
 impl SaleWriter<'_> {
     /// Comes before any other change, so that nothing can slip in between `START` and the draw.
     #[inline]
-    pub(super) fn draw_if_due(&mut self) {
+    pub(crate) fn draw_if_due(&mut self) {
         if self.sale.awaits_draw() && self.now_ms >= self.sale.settings.start_ms {
             self.commit(&SaleEffect::Draw, Notice::Draw);
         }
@@ -46,7 +46,7 @@ impl SaleWriter<'_> {
 
     /// Makes the draw if it is due, and serves the queue as far as the units and the budget go.
     #[inline(always)]
-    pub(super) fn serve(&mut self, budget: &mut Budget) {
+    pub(crate) fn serve(&mut self, budget: &mut Budget) {
         if self.sale.queue().is_some() {
             self.serve_queue(budget);
         }
@@ -56,7 +56,7 @@ impl SaleWriter<'_> {
     fn serve_queue(&mut self, budget: &mut Budget) {
         self.draw_if_due();
         while budget.serves != 0
-            && self.sale.settings.closure(self.now_ms).is_none()
+            && self.sale.settings.closed_status(self.now_ms).is_none()
             && let Some(position) = self.sale.servable().and_then(|cursor| self.sale.log.position_at(cursor))
         {
             self.give_units(position);
@@ -70,7 +70,7 @@ impl SaleWriter<'_> {
     }
 
     /// After `END` no order waits for units to gather: each is served if it fits, and otherwise expires.
-    pub(super) fn empty_some_of_queue(&mut self) {
+    pub(crate) fn empty_some_of_queue(&mut self) {
         for _ in 0..STEP {
             let Some((cursor, quantity)) = self.sale.first_queued_up_to(u64::MAX) else { return };
             let Some(position) = self.sale.log.position_at(cursor) else { return };

@@ -5,24 +5,24 @@
 
 use ahash::AHashMap;
 
-use super::books::Books;
-use super::effect::SaleEffect;
-use super::order::{Edit, Mark, Order, Standing, State};
-use super::state::Sale;
-use super::store::index::Id;
-use super::store::position::Position;
+use super::encode::SaleEffect;
 use crate::codec::limits::{MAX_AMENDMENTS, MAX_DURATION_MS, MAX_QUEUED_QUANTITY, MAX_UNITS};
 use crate::codec::payload::Effect;
 use crate::codec::wire::{Invalid, Reader, ensure};
+use crate::model::sale::order::{Edit, Mark, Order, Standing, State};
+use crate::model::sale::state::Sale;
+use crate::model::sale::store::index::Id;
+use crate::model::sale::store::position::Position;
+use crate::model::sale::totals::Inventory;
 
 /// What an effect names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Subject<'a> {
+pub enum RecordId<'a> {
     Order(&'a [u8]),
     Restock(&'a [u8]),
 }
 
-impl<'a> Subject<'a> {
+impl<'a> RecordId<'a> {
     #[inline]
     pub fn of(effect: &SaleEffect<'a>) -> Option<Self> {
         use SaleEffect::*;
@@ -37,14 +37,14 @@ impl<'a> Subject<'a> {
 
 /// What the checks need to know of a subject.
 #[derive(Clone, Copy)]
-enum Known {
+enum Summary {
     Absent,
     Restock,
-    Order(Facts),
+    Order(OrderSummary),
 }
 
 #[derive(Clone, Copy)]
-struct Facts {
+struct OrderSummary {
     state: State,
     mark: Mark,
     quantity: u64,
@@ -52,8 +52,8 @@ struct Facts {
 }
 
 /// What the checks need to know of the sale as a whole.
-struct Sums {
-    books: Books,
+struct SaleSummary {
+    inventory: Inventory,
     backlog_len: u64,
     has_draw: bool,
     awaits_draw: bool,
@@ -62,47 +62,49 @@ struct Sums {
 
 impl Sale {
     #[inline]
-    pub(super) fn locate(&self, subject: Subject) -> Option<Position> {
-        match subject {
-            Subject::Order(id) => self.find_order(Id::new(id)),
-            Subject::Restock(id) => self.find_restock(Id::new(id)),
+    pub(crate) fn locate(&self, record_id: RecordId) -> Option<Position> {
+        match record_id {
+            RecordId::Order(id) => self.find_order(Id::new(id)),
+            RecordId::Restock(id) => self.find_restock(Id::new(id)),
         }
     }
 
     /// `found` is where the effect's subject is.
     #[inline]
-    pub(super) fn check(&self, effect: &SaleEffect, found: Option<Position>) -> Result<(), Invalid> {
-        self.sums().admit(effect, self.known(found)).map(drop)
+    pub(crate) fn check(&self, effect: &SaleEffect, found: Option<Position>) -> Result<(), Invalid> {
+        self.sums().validate(effect, self.known(found)).map(drop)
     }
 
     /// Checks each effect as if those before it had been applied.
-    pub(super) fn check_all(&self, mut effects: Reader) -> Result<(), Invalid> {
+    pub(crate) fn check_all(&self, mut effects: Reader) -> Result<(), Invalid> {
         // About the size of a purchase's effect.
         let mut changed = AHashMap::with_capacity((effects.0.len() / 32).min(2048));
         let mut sums = self.sums();
         while !effects.is_empty() {
             let effect = SaleEffect::read(&mut effects)?;
-            let known = match Subject::of(&effect) {
-                Some(subject) => changed.entry(subject).or_insert_with(|| self.known(self.locate(subject))),
-                None => &mut Known::Absent,
+            let known = match RecordId::of(&effect) {
+                Some(record_id) => {
+                    changed.entry(record_id).or_insert_with(|| self.known(self.locate(record_id)))
+                }
+                None => &mut Summary::Absent,
             };
-            *known = sums.admit(&effect, *known)?;
+            *known = sums.validate(&effect, *known)?;
         }
         Ok(())
     }
 
     #[inline]
-    fn known(&self, found: Option<Position>) -> Known {
-        let Some(position) = found else { return Known::Absent };
-        self.log.order(position).map_or(Known::Restock, |Order { state, mark, quantity, .. }| {
-            Known::Order(Facts { state, mark, quantity, edits: self.log.edit_count(position) })
+    fn known(&self, found: Option<Position>) -> Summary {
+        let Some(position) = found else { return Summary::Absent };
+        self.log.order(position).map_or(Summary::Restock, |Order { state, mark, quantity, .. }| {
+            Summary::Order(OrderSummary { state, mark, quantity, edits: self.log.edit_count(position) })
         })
     }
 
     #[inline]
-    fn sums(&self) -> Sums {
-        Sums {
-            books: self.books,
+    fn sums(&self) -> SaleSummary {
+        SaleSummary {
+            inventory: self.inventory,
             backlog_len: self.backlog_len(),
             has_draw: self.draw().is_some(),
             awaits_draw: self.awaits_draw(),
@@ -111,36 +113,37 @@ impl Sale {
     }
 }
 
-impl Known {
-    fn order(self) -> Result<Facts, Invalid> {
+impl Summary {
+    fn order(self) -> Result<OrderSummary, Invalid> {
         if let Self::Order(facts) = self { Ok(facts) } else { Err(Invalid("an order is unknown")) }
     }
 }
 
-impl Sums {
+impl SaleSummary {
     /// Books the effect, and gives what is then known of its subject.
-    fn admit(&mut self, effect: &SaleEffect, known: Known) -> Result<Known, Invalid> {
+    fn validate(&mut self, effect: &SaleEffect, known: Summary) -> Result<Summary, Invalid> {
         use SaleEffect::*;
         match *effect {
-            Place(ref order) => return self.place(order, known).map(Known::Order),
-            Move { to, .. } => return self.move_order(known.order()?, to).map(Known::Order),
-            Amend { ref edit, .. } => return self.amend(known.order()?, edit).map(Known::Order),
-            RememberEdit { .. } => return known.order()?.with_another_edit().map(Known::Order),
+            Place(ref order) => return self.place(order, known).map(Summary::Order),
+            Move { to, .. } => return self.move_order(known.order()?, to).map(Summary::Order),
+            Amend { ref edit, .. } => return self.amend(known.order()?, edit).map(Summary::Order),
+            RememberEdit { .. } => return known.order()?.with_another_edit().map(Summary::Order),
             RememberRestock { delta, .. } => return self.remember_restock(delta, known),
             Restock { delta, .. } => {
-                let total = self.books.total.checked_add_signed(delta).filter(|&total| total <= MAX_UNITS);
-                let total = total.filter(|_| self.books.available().checked_add_signed(delta).is_some());
-                self.books.total = total.ok_or(Invalid("a restock is out of range"))?;
+                let total =
+                    self.inventory.total.checked_add_signed(delta).filter(|&total| total <= MAX_UNITS);
+                let total = total.filter(|_| self.inventory.available().checked_add_signed(delta).is_some());
+                self.inventory.total = total.ok_or(Invalid("a restock is out of range"))?;
                 return self.remember_restock(delta, known);
             }
             SetStock { total, lost, .. } => {
-                ensure(self.books.totals.taken() + lost <= MAX_UNITS, "more is lost than was in stock")?;
-                (self.books.total, self.books.lost) = (total, lost);
+                ensure(self.inventory.totals.taken() + lost <= MAX_UNITS, "more is lost than was in stock")?;
+                (self.inventory.total, self.inventory.lost) = (total, lost);
             }
             Sell { quantity, .. } => {
                 ensure(quantity != 0, "a purchase is of nothing")?;
                 self.can_take(quantity)?;
-                self.books.totals.sold += quantity;
+                self.inventory.totals.sold += quantity;
             }
             OpenDraw(_) => {
                 ensure(!self.has_draw, "a sale has two draws")?;
@@ -153,7 +156,7 @@ impl Sums {
             ForgetOrder(_) => {
                 ensure(!known.order()?.state.is_pending(), "a held or queued order cannot be forgotten")?
             }
-            ForgetRestock(_) => ensure(matches!(known, Known::Restock), "a restock is unknown")?,
+            ForgetRestock(_) => ensure(matches!(known, Summary::Restock), "a restock is unknown")?,
             Enqueue(_) => self.backlog_len += 1,
             Dequeue(count) => {
                 let left = self.backlog_len.checked_sub(count);
@@ -161,11 +164,11 @@ impl Sums {
             }
             Configure(_) | ConfigureMore { .. } | ForgetBuyer(_) => {}
         }
-        Ok(Known::Absent)
+        Ok(Summary::Absent)
     }
 
     fn can_take(&self, units: u64) -> Result<(), Invalid> {
-        ensure(units <= self.books.available(), "more is taken than is in stock")
+        ensure(units <= self.inventory.available(), "more is taken than is in stock")
     }
 
     fn use_room(&mut self) -> Result<(), Invalid> {
@@ -173,13 +176,13 @@ impl Sums {
         Ok(())
     }
 
-    fn remember_restock(&mut self, delta: i64, known: Known) -> Result<Known, Invalid> {
+    fn remember_restock(&mut self, delta: i64, known: Summary) -> Result<Summary, Invalid> {
         ensure(delta != 0, "a restock is of nothing")?;
-        ensure(matches!(known, Known::Absent), "a restock is there twice")?;
-        self.use_room().map(|()| Known::Restock)
+        ensure(matches!(known, Summary::Absent), "a restock is there twice")?;
+        self.use_room().map(|()| Summary::Restock)
     }
 
-    fn place(&mut self, order: &Order, known: Known) -> Result<Facts, Invalid> {
+    fn place(&mut self, order: &Order, known: Summary) -> Result<OrderSummary, Invalid> {
         let Order { state, mark, quantity, .. } = *order;
         let is_early_cancel = state == State::Cancelled && order.buyer.is_none();
         ensure((quantity != 0 && order.ordered != 0) || is_early_cancel, "a purchase is of nothing")?;
@@ -189,13 +192,13 @@ impl Sums {
             let is_in_range = quantity <= MAX_QUEUED_QUANTITY && order.stamp_ms <= MAX_DURATION_MS;
             ensure(is_in_range, "a queued order is out of range")?;
         }
-        ensure(matches!(known, Known::Absent), "an order is there twice")?;
+        ensure(matches!(known, Summary::Absent), "an order is there twice")?;
         self.use_room()?;
-        self.books.totals.add(state, quantity);
-        Ok(Facts { state, mark, quantity, edits: 0 })
+        self.inventory.totals.add(state, quantity);
+        Ok(OrderSummary { state, mark, quantity, edits: 0 })
     }
 
-    fn move_order(&mut self, from: Facts, to: Standing) -> Result<Facts, Invalid> {
+    fn move_order(&mut self, from: OrderSummary, to: Standing) -> Result<OrderSummary, Invalid> {
         let is_allowed = match (from.state, to.state) {
             (_, State::Queued) => false,
             (State::Held | State::Queued, _) | (State::Sold, State::Refunded) => true,
@@ -206,21 +209,25 @@ impl Sums {
         if to.state.has_units() && !from.state.has_units() {
             self.can_take(from.quantity)?;
         }
-        self.books.rebook((from.state, from.quantity), (to.state, from.quantity), to.mark == Mark::NoRestock);
-        Ok(Facts { state: to.state, mark: to.mark, ..from })
+        self.inventory.transfer(
+            (from.state, from.quantity),
+            (to.state, from.quantity),
+            to.mark == Mark::NoRestock,
+        );
+        Ok(OrderSummary { state: to.state, mark: to.mark, ..from })
     }
 
-    fn amend(&mut self, from: Facts, edit: &Edit) -> Result<Facts, Invalid> {
+    fn amend(&mut self, from: OrderSummary, edit: &Edit) -> Result<OrderSummary, Invalid> {
         ensure(from.state.has_units(), "an order without units cannot be amended")?;
         let quantity = from.quantity.saturating_add_signed(edit.delta);
         ensure(quantity != 0, "an amendment leaves nothing")?;
         self.can_take(quantity.saturating_sub(from.quantity))?;
-        self.books.rebook((from.state, from.quantity), (from.state, quantity), edit.no_restock);
-        Facts { quantity, ..from }.with_another_edit()
+        self.inventory.transfer((from.state, from.quantity), (from.state, quantity), edit.no_restock);
+        OrderSummary { quantity, ..from }.with_another_edit()
     }
 }
 
-impl Facts {
+impl OrderSummary {
     fn with_another_edit(self) -> Result<Self, Invalid> {
         ensure(self.edits < MAX_AMENDMENTS, "an order has too many amendments")?;
         Ok(Self { edits: self.edits + 1, ..self })

@@ -3,20 +3,20 @@
 //!
 //! A command has found and hashed its order already, so it calls the function for its effect directly.
 
-use super::buyers::Lookup;
-use super::effect::SaleEffect;
-use super::order::{Edit, Mark, Order, Standing, State};
-use super::queue::Draw;
-use super::settings::Settings;
-use super::state::Sale;
-use super::store::index::{Hashed, Id, Spot};
-use super::store::position::Position;
-use super::store::record::NewRecord;
-use super::sweep::Sweep;
+use super::encode::SaleEffect;
+use crate::model::sale::buyers::Lookup;
+use crate::model::sale::order::{Edit, Mark, Order, Standing, State};
+use crate::model::sale::queue::Draw;
+use crate::model::sale::settings::Settings;
+use crate::model::sale::state::Sale;
+use crate::model::sale::store::index::{Hashed, Id, Spot};
+use crate::model::sale::store::position::Position;
+use crate::model::sale::store::record::NewRecord;
+use crate::model::sale::timed::sweep::Sweep;
 
 impl Sale {
     /// `found` is where the order or restock that the effect names is.
-    pub(super) fn perform(&mut self, effect: &SaleEffect, found: Option<Position>) {
+    pub(crate) fn apply_unchecked(&mut self, effect: &SaleEffect, found: Option<Position>) {
         use SaleEffect::*;
         match (effect, found) {
             (Place(order), _) => {
@@ -40,12 +40,12 @@ impl Sale {
                 (self.settings.late_ms, self.settings.max_queue) = (late_ms, max_queue);
             }
             (&Restock { id, delta, at_ms }, _) => {
-                self.books.total = self.books.total.saturating_add_signed(delta);
+                self.inventory.total = self.inventory.total.saturating_add_signed(delta);
                 self.remember_restock(id, delta, at_ms);
             }
             (&RememberRestock { id, delta, at_ms }, _) => self.remember_restock(id, delta, at_ms),
             (&SetStock { total, lost, count }, _) => {
-                (self.books.total, self.books.lost) = (total, lost);
+                (self.inventory.total, self.inventory.lost) = (total, lost);
                 self.extras.get_or_insert_default().count = count;
             }
             (&OpenDraw(seed), _) => {
@@ -66,7 +66,7 @@ impl Sale {
         }
     }
 
-    pub(super) fn find_buyer<'a>(&self, id: Option<&'a [u8]>) -> Option<Lookup<'a>> {
+    pub(crate) fn find_buyer<'a>(&self, id: Option<&'a [u8]>) -> Option<Lookup<'a>> {
         id.map(|id| self.buyers.find(&self.log, id))
     }
 
@@ -82,7 +82,7 @@ impl Sale {
 
     /// Something that `RETAIN` may forget has changed.
     #[inline]
-    pub(super) fn note_change(&mut self, at_ms: u64) {
+    pub(crate) fn note_change(&mut self, at_ms: u64) {
         if self.settings.retain_ms != 0 {
             self.extras.get_or_insert_default().sweep.note(at_ms);
         }
@@ -96,8 +96,8 @@ impl Sale {
     }
 
     #[inline]
-    pub(super) fn sell(&mut self, buyer: Option<&Lookup>, quantity: u64, at_ms: u64) {
-        self.books.totals.sold += quantity;
+    pub(crate) fn sell(&mut self, buyer: Option<&Lookup>, quantity: u64, at_ms: u64) {
+        self.inventory.totals.sold += quantity;
         if let Some(buyer) = buyer {
             self.buyers.sell(&self.log, buyer, quantity, at_ms);
             self.note_change(at_ms);
@@ -106,10 +106,10 @@ impl Sale {
 
     /// `spot` is that of the order's id.
     #[inline(always)]
-    pub(super) fn place(&mut self, order: &Order, spot: Spot, buyer: Option<&Lookup>) {
+    pub(crate) fn place(&mut self, order: &Order, spot: Spot, buyer: Option<&Lookup>) {
         let position = self.buyers.place(&mut self.log, order, buyer);
         self.orders.insert(spot, position.bits());
-        self.books.totals.add(order.state, order.quantity);
+        self.inventory.totals.add(order.state, order.quantity);
         if order.quantity != order.ordered {
             self.log.edit(position, order.quantity, None);
         }
@@ -122,24 +122,24 @@ impl Sale {
 
     fn join_queue(&mut self, order: &Order, position: Position) {
         let queue = self.extras.get_or_insert_default().queue.get_or_insert_default();
-        queue.list.insert(queue.turn(self.log.cursor_of(position), order.buyer), order.quantity as u32);
+        queue.list.insert(queue.key(self.log.cursor_of(position), order.buyer), order.quantity as u32);
     }
 
     fn leave_queue(&mut self, position: Position) {
         let queue = &mut self.extras.get_or_insert_default().queue;
         if let Some(queue) = queue {
-            queue.list.remove(queue.turn(self.log.cursor_of(position), self.log.get(position).buyer()));
+            queue.list.remove(queue.key(self.log.cursor_of(position), self.log.get(position).buyer()));
         }
         queue.take_if(|queue| queue.list.len() == 0 && queue.draw.is_none());
     }
 
-    pub(super) fn move_order(&mut self, position: Position, to: Standing) {
+    pub(crate) fn move_order(&mut self, position: Position, to: Standing) {
         let Some(from @ (state, quantity)) = self.log.units(position) else { return };
         if state == State::Queued {
             self.leave_queue(position);
         }
-        self.books.rebook(from, (to.state, quantity), to.mark == Mark::NoRestock);
-        self.buyers.rebook(&self.log, position, from, (to.state, quantity));
+        self.inventory.transfer(from, (to.state, quantity), to.mark == Mark::NoRestock);
+        self.buyers.transfer(&self.log, position, from, (to.state, quantity));
         self.log.set_standing(position, to);
         if to.state != State::Held {
             self.note_change(to.stamp_ms);
@@ -149,8 +149,8 @@ impl Sale {
     fn amend(&mut self, position: Position, edit: &Edit, at_ms: u64) {
         let Some(from @ (state, quantity)) = self.log.units(position) else { return };
         let quantity = quantity.saturating_add_signed(edit.delta);
-        self.books.rebook(from, (state, quantity), edit.no_restock);
-        self.buyers.rebook(&self.log, position, from, (state, quantity));
+        self.inventory.transfer(from, (state, quantity), edit.no_restock);
+        self.buyers.transfer(&self.log, position, from, (state, quantity));
         self.log.edit(position, quantity, Some(edit));
         if state == State::Sold {
             self.log.set_standing(position, Standing::new(state, at_ms));
@@ -159,15 +159,16 @@ impl Sale {
     }
 
     /// Forgets an order or a restock.
-    pub(super) fn forget(&mut self, position: Position) {
+    pub(crate) fn forget(&mut self, position: Position) {
         let record = self.log.get(position);
         let hash = Hashed::of(record.id());
         if record.state().is_none() {
             self.extras.get_or_insert_default().restocks.remove(hash, position.bits());
         } else {
             self.orders.remove(hash, position.bits());
-            if let Some(unlisted_ms) = self.buyers.detach(&mut self.log, position, self.settings.limit != 0) {
-                self.note_change(unlisted_ms);
+            if let Some(orderless_ms) = self.buyers.detach(&mut self.log, position, self.settings.limit != 0)
+            {
+                self.note_change(orderless_ms);
             }
         }
         self.log.remove(position);

@@ -1,8 +1,8 @@
 //! The work that falls due with time, and the share of it that writes do when the timer cannot keep up.
 
 use super::pace::{Budget, Pace, STEP};
-use super::state::Sale;
-use super::writer::SaleWriter;
+use crate::model::sale::state::Sale;
+use crate::model::sale::writer::SaleWriter;
 
 impl Sale {
     /// When `do_due_work` next has something to do, or `NEVER`.
@@ -37,26 +37,26 @@ impl SaleWriter<'_> {
     /// For a write that has stored something, and so made work for later. However many such writes come
     /// between two turns of the timer, they clear more than they make.
     #[inline]
-    pub(super) fn help_if_behind(&mut self, budget: &Budget) {
+    pub(crate) fn catch_up_if_behind(&mut self, budget: &Budget) {
         if self.is_timer_behind {
-            self.help(budget);
+            self.catch_up(budget);
         }
     }
 
     #[cold]
-    fn help(&mut self, budget: &Budget) {
+    fn catch_up(&mut self, budget: &Budget) {
         if self.sale.has_overdue(self.now_ms) {
-            self.expire_on_the_way(budget);
+            self.expire_within_budget(budget);
         }
-        self.do_on_the_way(Self::forget_some, budget);
+        self.work_within_budget(Self::forget_some, budget);
     }
 
-    pub(super) fn expire_on_the_way(&mut self, budget: &Budget) {
-        self.do_on_the_way(Self::expire_some, budget);
+    pub(crate) fn expire_within_budget(&mut self, budget: &Budget) {
+        self.work_within_budget(Self::expire_some, budget);
     }
 
     /// `work` takes the most that it may do, and tells how much it did.
-    fn do_on_the_way(&mut self, work: fn(&mut Self, usize) -> usize, budget: &Budget) {
+    fn work_within_budget(&mut self, work: fn(&mut Self, usize) -> usize, budget: &Budget) {
         let step = self.sale.pace().map_or(budget.step, |pace| pace.step(budget, self.now_ms));
         let done = work(self, step);
         if let Some(pace) = self.sale.pace() {

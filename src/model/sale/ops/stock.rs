@@ -1,14 +1,14 @@
 //! Changing how much a sale has to sell.
 
-use super::books::Count;
-use super::changes::Notice;
-use super::effect::SaleEffect;
 use super::outcome::Outcome;
-use super::pace::Budget;
-use super::store::index::Id;
-use super::writer::SaleWriter;
 use crate::codec::limits::MAX_UNITS;
 use crate::model::error::RequestError;
+use crate::model::sale::changes::Notice;
+use crate::model::sale::effect::SaleEffect;
+use crate::model::sale::store::index::Id;
+use crate::model::sale::timed::pace::Budget;
+use crate::model::sale::totals::StockCount;
+use crate::model::sale::writer::SaleWriter;
 use crate::model::status::Status;
 
 impl SaleWriter<'_> {
@@ -19,19 +19,19 @@ impl SaleWriter<'_> {
             return Ok(self.stock_outcome(if is_same { Status::Repeat } else { Status::Conflict }));
         } else if self.sale.available().checked_add_signed(delta).is_none() {
             return Ok(self.stock_outcome(Status::SoldOut));
-        } else if self.sale.books.total.saturating_add_signed(delta) > MAX_UNITS {
+        } else if self.sale.inventory.total.saturating_add_signed(delta) > MAX_UNITS {
             return Err(RequestError::StockTooLarge);
         }
         self.may_store()?;
         self.draw_if_due();
         self.commit(&SaleEffect::Restock { id, delta, at_ms: self.now_ms }, Notice::Restock);
-        self.help_if_behind(&Budget::for_lines(1));
+        self.catch_up_if_behind(&Budget::for_lines(1));
         Ok(Outcome { moved: delta.unsigned_abs(), ..self.stock_outcome(Status::Ok) })
     }
 
     /// Takes a warehouse's count of all that the sale has had to sell. `version` is not 0.
     pub fn set_stock(&mut self, total: u64, version: u64) -> Outcome {
-        let (last, count) = (self.sale.count(), Count { version, total });
+        let (last, count) = (self.sale.count(), StockCount { version, total });
         let status = if version < last.version {
             Status::Stale
         } else if version == last.version {

@@ -1,7 +1,7 @@
 //! How much of a sale's overdue work one command does on its way.
 
 /// How many holds expire, or queued orders are served, in one step.
-pub(super) const STEP: usize = 64;
+pub const STEP: usize = 64;
 /// More than the one order that a purchase stores, so that purchases always gain on the work that they make.
 const LEAST_STEP: usize = 2;
 /// After this much work in one millisecond, commands take only `LEAST_STEP` each. That bounds a batch
@@ -10,7 +10,7 @@ const WORK_EACH_MS: u16 = 256;
 
 /// A sale's own part. It is no part of the sale's state.
 #[derive(Clone, Default)]
-pub(super) struct Pace {
+pub struct Pace {
     /// The low bits of the millisecond in which `work_done` was done.
     at_ms: u32,
     work_done: u16,
@@ -31,7 +31,7 @@ impl Pace {
 }
 
 /// A command's own part, which the lines of a cart share.
-pub(super) struct Budget {
+pub struct Budget {
     /// How many more queued orders it may serve.
     pub serves: usize,
     /// How many holds each line may expire, or orders it may forget, at a time.

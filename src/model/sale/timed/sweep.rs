@@ -7,24 +7,24 @@ use crate::codec::limits::NEVER;
 use crate::planted::is_planted;
 
 #[derive(Clone)]
-pub(super) struct Sweep {
+pub struct Sweep {
     /// No later than the last change of anything that the next pass may forget.
     pub oldest_ms: u64,
     /// When the last pass ended.
     pub ended_ms: u64,
     /// `None` between passes.
-    pub place: Option<Place>,
+    pub progress: Option<Progress>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub enum Progress {
     Log(u64),
     Accounts(usize),
 }
 
 impl Default for Sweep {
     fn default() -> Self {
-        Self { oldest_ms: NEVER, ended_ms: 0, place: None }
+        Self { oldest_ms: NEVER, ended_ms: 0, progress: None }
     }
 }
 
@@ -36,7 +36,7 @@ impl Sweep {
 
     pub fn due_ms(&self, retain_ms: u64, now_ms: u64) -> u64 {
         let due_ms = self.oldest_ms.saturating_add(retain_ms);
-        if self.place.is_some() {
+        if self.progress.is_some() {
             0
         } else if now_ms < self.ended_ms && !is_planted("a rest outlasts a clock step") {
             // The clock has stepped back, so a rest that began at `ended_ms` could last for years.

@@ -2,13 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::order::{Mark, Order, Standing, State};
 use super::outcome::Outcome;
-use super::pace::Budget;
-use super::store::index::Id;
-use super::store::position::Position;
-use super::writer::SaleWriter;
 use crate::model::error::RequestError;
+use crate::model::sale::order::{Mark, Order, Standing, State};
+use crate::model::sale::store::index::Id;
+use crate::model::sale::store::position::Position;
+use crate::model::sale::timed::pace::Budget;
+use crate::model::sale::writer::SaleWriter;
 use crate::model::status::Status;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +62,7 @@ pub fn settle(
     for (writer, line) in lines.iter_mut().zip(&plans) {
         let Some(writer) = writer else { continue };
         if outcome.status.is_success() {
-            writer.carry_out(id, line, &mut outcome, &budget);
+            writer.apply_plan(id, line, &mut outcome, &budget);
         } else if let Some(position) = line.found.filter(|_| outcome.is_too_late) {
             writer.close_late_window(position);
         }
@@ -94,7 +94,7 @@ fn decide(order: &Order, settlement: Settlement, now_ms: u64) -> Plan {
 impl SaleWriter<'_> {
     fn plan_settlement(&mut self, id: Id, settlement: Settlement, budget: &mut Budget) -> Line {
         self.draw_if_due();
-        let found = self.find_up_to_date(id);
+        let found = self.find_and_expire(id);
         let Some((position, order)) =
             found.and_then(|position| Some((position, self.sale.log.order(position)?)))
         else {
@@ -106,7 +106,7 @@ impl SaleWriter<'_> {
         };
         let mut plan = decide(&order, settlement, self.now_ms);
         if let (State::Expired, Plan::Move(Standing { state: State::Sold, .. })) = (order.state, plan)
-            && self.make_way_for_order(position, order.quantity, budget) != Status::Ok
+            && self.expire_then_check_order(position, order.quantity, budget) != Status::Ok
         {
             plan = Plan::Answer(Status::Expired);
         }
@@ -114,11 +114,11 @@ impl SaleWriter<'_> {
     }
 
     /// Does one line's part, and adds it to `outcome`.
-    fn carry_out(&mut self, id: Id, line: &Line, outcome: &mut Outcome, budget: &Budget) {
+    fn apply_plan(&mut self, id: Id, line: &Line, outcome: &mut Outcome, budget: &Budget) {
         let Some(position) = line.found else {
             let order = Order::new(id.bytes, 0, Standing::new(State::Cancelled, self.now_ms), self.now_ms);
             self.place(order, self.sale.search(&self.sale.orders, id).1, None);
-            return self.help_if_behind(budget);
+            return self.catch_up_if_behind(budget);
         };
         if let (Plan::Move(to), Some((from, quantity))) = (line.plan, self.sale.log.units(position)) {
             let moves_units = from != to.state && (from.has_units() || to.state.has_units());

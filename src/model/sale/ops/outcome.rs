@@ -38,7 +38,7 @@ impl Outcome {
     }
 
     /// Of a cart that is done on every line or on none: its first refusal, or else its success.
-    pub(super) fn of_lines(lines: impl Iterator<Item = Status>) -> Self {
+    pub(crate) fn of_lines(lines: impl Iterator<Item = Status>) -> Self {
         let mut cart = Status::Repeat;
         for (line, status) in lines.enumerate() {
             if !status.is_success() {

@@ -2,23 +2,23 @@
 
 use smallvec::SmallVec;
 
-use super::changes::Notice;
-use super::effect::SaleEffect;
-use super::order::State;
 use super::pace::STEP;
-use super::state::Sale;
-use super::store::page::Located;
-use super::store::position::Position;
-use super::sweep::Place;
-use super::writer::SaleWriter;
+use super::sweep::Progress;
 use crate::codec::limits::NEVER;
+use crate::model::sale::changes::Notice;
+use crate::model::sale::effect::SaleEffect;
+use crate::model::sale::order::State;
+use crate::model::sale::state::Sale;
+use crate::model::sale::store::page::Located;
+use crate::model::sale::store::position::Position;
+use crate::model::sale::writer::SaleWriter;
 
 /// Passing over something that stays costs about this many times less than forgetting it.
 const LOOKS_FOR_EACH: usize = 8;
 
 impl Sale {
     #[inline]
-    pub(super) fn sweep_due_ms(&self, now_ms: u64) -> u64 {
+    pub(crate) fn sweep_due_ms(&self, now_ms: u64) -> u64 {
         match (&self.extras, self.settings.retain_ms) {
             (Some(extras), retain_ms @ 1..) => extras.sweep.due_ms(retain_ms, now_ms),
             _ => NEVER,
@@ -29,35 +29,35 @@ impl Sale {
 impl SaleWriter<'_> {
     /// If a pass is due, takes it on until `most` things are forgotten. Tells how much work that was,
     /// counted in things forgotten.
-    pub(super) fn forget_some(&mut self, most: usize) -> usize {
+    pub(crate) fn forget_some(&mut self, most: usize) -> usize {
         if self.sale.sweep_due_ms(self.now_ms) > self.now_ms {
             return 0;
         }
         let sweep = &mut self.sale.extras.get_or_insert_default().sweep;
-        if sweep.place.is_none() {
+        if sweep.progress.is_none() {
             sweep.oldest_ms = NEVER;
         }
-        let mut place = sweep.place.or(Some(Place::Log(0)));
+        let mut progress = sweep.progress.or(Some(Progress::Log(0)));
         let mut looks_left = most * LOOKS_FOR_EACH;
-        if let Some(Place::Log(cursor)) = place {
-            place = self.sweep_log(cursor, &mut looks_left);
+        if let Some(Progress::Log(cursor)) = progress {
+            progress = self.sweep_log(cursor, &mut looks_left);
         }
-        if let Some(Place::Accounts(start)) = place {
-            place = self.sweep_accounts(start, &mut looks_left);
+        if let Some(Progress::Accounts(start)) = progress {
+            progress = self.sweep_accounts(start, &mut looks_left);
         }
         let sweep = &mut self.sale.extras.get_or_insert_default().sweep;
-        (sweep.place, sweep.ended_ms) = (place, self.now_ms);
+        (sweep.progress, sweep.ended_ms) = (progress, self.now_ms);
         most - looks_left / LOOKS_FOR_EACH
     }
 
-    fn sweep_log(&mut self, cursor: u64, looks_left: &mut usize) -> Option<Place> {
+    fn sweep_log(&mut self, cursor: u64, looks_left: &mut usize) -> Option<Progress> {
         let (now_ms, retain_ms) = (self.now_ms, self.sale.settings.retain_ms);
         let (mut old, mut oldest_kept_ms) = (SmallVec::<[Position; 2 * STEP]>::new(), NEVER);
         // A limit needs its buyers' totals for good.
-        let mut next = (self.sale.settings.limit == 0).then_some(Place::Accounts(0));
+        let mut next = (self.sale.settings.limit == 0).then_some(Progress::Accounts(0));
         for Located { cursor, position, record } in self.sale.log.resume(cursor) {
             if *looks_left == 0 {
-                next = Some(Place::Log(cursor));
+                next = Some(Progress::Log(cursor));
                 break;
             }
             *looks_left -= 1;
@@ -82,19 +82,19 @@ impl SaleWriter<'_> {
         next
     }
 
-    fn sweep_accounts(&mut self, start: usize, looks_left: &mut usize) -> Option<Place> {
+    fn sweep_accounts(&mut self, start: usize, looks_left: &mut usize) -> Option<Progress> {
         let (mut old, mut oldest_kept_ms, mut next) = (Vec::new(), NEVER, None);
         for (number, account) in self.sale.buyers.accounts_from(start) {
             if *looks_left == 0 {
-                next = Some(Place::Accounts(number));
+                next = Some(Progress::Accounts(number));
                 break;
             }
             *looks_left -= 1;
             if !account.is_without_orders() {
                 continue;
             }
-            if self.now_ms < account.unlisted_ms() + self.sale.settings.retain_ms {
-                oldest_kept_ms = oldest_kept_ms.min(account.unlisted_ms());
+            if self.now_ms < account.orderless_ms() + self.sale.settings.retain_ms {
+                oldest_kept_ms = oldest_kept_ms.min(account.orderless_ms());
             } else {
                 old.push(account.id.clone());
                 *looks_left = looks_left.saturating_sub(LOOKS_FOR_EACH - 1);

@@ -1,14 +1,14 @@
 //! Whether someone can have more units: the test that purchases, amendments and late confirmations share.
 
-use super::buyers::Lookup;
-use super::pace::Budget;
-use super::state::Sale;
-use super::store::position::Position;
-use super::writer::SaleWriter;
+use crate::model::sale::buyers::Lookup;
+use crate::model::sale::state::Sale;
+use crate::model::sale::store::position::Position;
+use crate::model::sale::timed::pace::Budget;
+use crate::model::sale::writer::SaleWriter;
 use crate::model::status::Status;
 
 #[derive(Clone, Copy)]
-pub(super) struct Demand<'a> {
+pub struct UnitRequest<'a> {
     /// Needed only under a limit.
     pub buyer: Option<&'a Lookup<'a>>,
     pub quantity: u64,
@@ -19,13 +19,13 @@ pub(super) struct Demand<'a> {
 impl Sale {
     /// `Limit`, `SoldOut` or `Ok`.
     #[inline(always)]
-    fn decide_demand(&self, demand: &Demand) -> Status {
+    fn check_availability(&self, request: &UnitRequest) -> Status {
         let units_of =
             |buyer| self.buyers.totals(&self.log, buyer).map_or(0, |totals| totals.taken() + totals.queued);
         let limit = self.settings.limit;
-        if limit != 0 && demand.buyer.map_or(demand.own_units, units_of) + demand.quantity > limit {
+        if limit != 0 && request.buyer.map_or(request.own_units, units_of) + request.quantity > limit {
             Status::Limit
-        } else if self.free_units() < demand.quantity {
+        } else if self.free_units() < request.quantity {
             Status::SoldOut
         } else {
             Status::Ok
@@ -36,32 +36,37 @@ impl Sale {
 impl SaleWriter<'_> {
     /// `Limit`, `SoldOut` or `Ok`, once overdue holds are out of the way. It takes no units.
     #[inline(always)]
-    pub(super) fn make_way(&mut self, demand: &Demand, budget: &mut Budget) -> Status {
-        match self.sale.decide_demand(demand) {
+    pub(crate) fn expire_then_check(&mut self, request: &UnitRequest, budget: &mut Budget) -> Status {
+        match self.sale.check_availability(request) {
             refusal if refusal != Status::Ok && self.sale.has_overdue(self.now_ms) => {
-                self.expire_for(demand, refusal, budget)
+                self.expire_and_recheck(request, refusal, budget)
             }
             status => status,
         }
     }
 
     #[cold]
-    fn expire_for(&mut self, demand: &Demand, mut status: Status, budget: &mut Budget) -> Status {
-        if let (Status::Limit, Some(buyer)) = (status, demand.buyer) {
-            self.expire_those_of(buyer);
+    fn expire_and_recheck(
+        &mut self,
+        request: &UnitRequest,
+        mut status: Status,
+        budget: &mut Budget,
+    ) -> Status {
+        if let (Status::Limit, Some(buyer)) = (status, request.buyer) {
+            self.expire_buyers_holds(buyer);
             self.serve(budget);
-            status = self.sale.decide_demand(demand);
+            status = self.sale.check_availability(request);
         }
         if status == Status::SoldOut {
-            self.expire_on_the_way(budget);
+            self.expire_within_budget(budget);
             self.serve(budget);
-            status = self.sale.decide_demand(demand);
+            status = self.sale.check_availability(request);
         }
         status
     }
 
-    /// As `make_way`, for more units for the order at `position`.
-    pub(super) fn make_way_for_order(
+    /// As `expire_then_check`, for more units for the order at `position`.
+    pub(crate) fn expire_then_check_order(
         &mut self,
         position: Position,
         quantity: u64,
@@ -73,6 +78,6 @@ impl SaleWriter<'_> {
         // Copied, since making way changes the sale.
         let buyer = order.buyer.map(<[u8]>::to_vec);
         let buyer = self.sale.find_buyer(buyer.as_deref());
-        self.make_way(&Demand { buyer: buyer.as_ref(), quantity, own_units }, budget)
+        self.expire_then_check(&UnitRequest { buyer: buyer.as_ref(), quantity, own_units }, budget)
     }
 }

@@ -2,29 +2,29 @@
 
 use smallvec::SmallVec;
 
-use super::buyers::Lookup;
-use super::order::{Mark, Standing, State};
 use super::pace::STEP;
-use super::state::Sale;
-use super::store::index::Id;
-use super::store::position::Position;
-use super::writer::SaleWriter;
 use crate::codec::limits::MAX_BUYER_ORDERS;
+use crate::model::sale::buyers::Lookup;
+use crate::model::sale::order::{Mark, Standing, State};
+use crate::model::sale::state::Sale;
+use crate::model::sale::store::index::Id;
+use crate::model::sale::store::position::Position;
+use crate::model::sale::writer::SaleWriter;
 
 impl Sale {
     #[inline]
-    pub(super) fn has_overdue(&self, now_ms: u64) -> bool {
+    pub(crate) fn has_overdue(&self, now_ms: u64) -> bool {
         self.log.earliest_deadline_ms() <= now_ms
     }
 }
 
 impl SaleWriter<'_> {
     /// Finds an order, and expires it if it is overdue, as every write to an order must first.
-    pub(super) fn find_up_to_date(&mut self, id: Id) -> Option<Position> {
+    pub(crate) fn find_and_expire(&mut self, id: Id) -> Option<Position> {
         self.sale.find_order(id).inspect(|&position| self.expire_if_overdue(position))
     }
 
-    pub(super) fn expire_if_overdue(&mut self, position: Position) {
+    pub(crate) fn expire_if_overdue(&mut self, position: Position) {
         let deadline_ms = self.sale.log.get(position).deadline_ms();
         let Some(deadline_ms) = deadline_ms.filter(|&deadline_ms| deadline_ms <= self.now_ms) else { return };
         let mut expired = Standing::new(State::Expired, self.now_ms);
@@ -37,7 +37,7 @@ impl SaleWriter<'_> {
     }
 
     /// Expires up to `most` holds, and tells how many.
-    pub(super) fn expire_some(&mut self, most: usize) -> usize {
+    pub(crate) fn expire_some(&mut self, most: usize) -> usize {
         let mut overdue = SmallVec::<[Position; STEP]>::new();
         self.sale.log.each_overdue(self.now_ms, |position| {
             overdue.push(position);
@@ -48,7 +48,7 @@ impl SaleWriter<'_> {
     }
 
     /// Expires the overdue holds among a buyer's newest orders.
-    pub(super) fn expire_those_of(&mut self, buyer: &Lookup) {
+    pub(crate) fn expire_buyers_holds(&mut self, buyer: &Lookup) {
         let orders = self.sale.buyers.orders(&self.sale.log, buyer).take(MAX_BUYER_ORDERS);
         let orders: SmallVec<[Position; 8]> = orders.collect();
         orders.into_iter().for_each(|position| self.expire_if_overdue(position));

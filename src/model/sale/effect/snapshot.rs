@@ -1,18 +1,18 @@
 //! A sale as a snapshot, and as the target of stored and replicated effects.
 
-use super::books::{Books, Count, Totals};
-use super::check::Subject;
-use super::effect::SaleEffect;
-use super::queue::Queue;
-use super::settings::Settings;
-use super::state::{Extras, Sale};
+use super::encode::SaleEffect;
+use super::validate::RecordId;
 use crate::codec::payload::{Effect, Kind, Persistent};
 use crate::codec::wire::{Invalid, Reader, Write};
+use crate::model::sale::queue::Queue;
+use crate::model::sale::settings::Settings;
+use crate::model::sale::state::{Extras, Sale};
+use crate::model::sale::totals::{Inventory, StockCount, Totals};
 
 impl Sale {
     /// A sale as its origin describes it: with only the settings that format 1 has.
-    pub(super) fn from_origin(stock: u64, settings: Settings) -> Self {
-        Self { books: Books { total: stock, ..Books::default() }, settings, ..Self::default() }
+    pub(crate) fn from_origin(stock: u64, settings: Settings) -> Self {
+        Self { inventory: Inventory { total: stock, ..Inventory::default() }, settings, ..Self::default() }
     }
 
     /// The log's records, and the two steps of a draw at their places among them. Gives the sold units.
@@ -59,27 +59,27 @@ impl Persistent for Sale {
         if (late_ms, max_queue) != (0, 0) {
             emit(&SaleEffect::ConfigureMore { late_ms, max_queue });
         }
-        let mut unlisted = self.totals().sold - self.log_history(emit);
+        let mut orderless = self.totals().sold - self.log_history(emit);
         for (_, account) in self.buyers.accounts_from(0) {
-            let quantity = account.unlisted(&self.log);
+            let quantity = account.orderless(&self.log);
             if quantity != 0 {
-                unlisted -= quantity;
-                emit(&SaleEffect::Sell { buyer: Some(&account.id), quantity, at_ms: account.unlisted_ms() });
+                orderless -= quantity;
+                emit(&SaleEffect::Sell { buyer: Some(&account.id), quantity, at_ms: account.orderless_ms() });
             }
         }
-        if unlisted != 0 {
-            emit(&SaleEffect::Sell { buyer: None, quantity: unlisted, at_ms: 0 });
+        if orderless != 0 {
+            emit(&SaleEffect::Sell { buyer: None, quantity: orderless, at_ms: 0 });
         }
-        let (total, lost, count) = (self.books.total, self.lost(), self.count());
-        if (total, lost, count) != (self.stock(), 0, Count::default()) {
+        let (total, lost, count) = (self.inventory.total, self.lost(), self.count());
+        if (total, lost, count) != (self.stock(), 0, StockCount::default()) {
             emit(&SaleEffect::SetStock { total, lost, count });
         }
         self.backlog().for_each(|event| emit(&SaleEffect::Enqueue(event)));
     }
 
     fn apply(&mut self, effect: &SaleEffect) -> Result<(), Invalid> {
-        let found = Subject::of(effect).and_then(|subject| self.locate(subject));
-        self.check(effect, found).map(|()| self.perform(effect, found))
+        let found = RecordId::of(effect).and_then(|record_id| self.locate(record_id));
+        self.check(effect, found).map(|()| self.apply_unchecked(effect, found))
     }
 
     fn replay_all_or_none(&mut self, mut effects: Reader) -> Result<(), Invalid> {
@@ -95,8 +95,8 @@ impl Persistent for Sale {
         while !effects.is_empty() {
             let effect = SaleEffect::read(&mut effects)?;
             // A new order is known not to be there.
-            let subject = Subject::of(&effect).filter(|_| !matches!(effect, SaleEffect::Place(_)));
-            self.perform(&effect, subject.and_then(|subject| self.locate(subject)));
+            let record_id = RecordId::of(&effect).filter(|_| !matches!(effect, SaleEffect::Place(_)));
+            self.apply_unchecked(&effect, record_id.and_then(|record_id| self.locate(record_id)));
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! Every way in which a sale changes, and how each is stored.
 
-use super::books::Count;
-use super::event::Event;
-use super::order::{Edit, Mark, Order, Standing, State};
-use super::queue::Seed;
-use super::settings::Settings;
 use crate::codec::payload::{Effect, FIRST_FORMAT};
 use crate::codec::wire::{Invalid, Reader, Write, ensure, zigzag};
+use crate::model::sale::event::Event;
+use crate::model::sale::order::{Edit, Mark, Order, Standing, State};
+use crate::model::sale::queue::Seed;
+use crate::model::sale::settings::Settings;
+use crate::model::sale::totals::StockCount;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SaleEffect<'a> {
@@ -32,7 +32,7 @@ pub enum SaleEffect<'a> {
     SetStock {
         total: u64,
         lost: u64,
-        count: Count,
+        count: StockCount,
     },
     /// Units sold with no order to show for them.
     Sell {
@@ -194,7 +194,7 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
             SET_STOCK => Self::SetStock {
                 total: input.units()?,
                 lost: input.units()?,
-                count: Count { version: input.units()?, total: input.units()? },
+                count: StockCount { version: input.units()?, total: input.units()? },
             },
             SELL => {
                 Self::Sell { buyer: input.optional_id()?, quantity: input.units()?, at_ms: input.time_ms()? }

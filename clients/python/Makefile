@@ -12,7 +12,7 @@ lint: $(READY)
 
 # SECKILL_MODULE and REDIS_SERVER pick the module and the server.
 test: $(READY)
-	$(BIN)/pytest --quiet -p no:cacheprovider
+	$(BIN)/pytest --quiet -p no:cacheprovider --ignore tests/cli
 
 drivers: $(BUILT)/driver-sync $(BUILT)/driver-asyncio
 

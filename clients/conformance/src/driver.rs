@@ -145,7 +145,16 @@ impl Request<'_> {
     /// The next line, which must be this note.
     #[track_caller]
     pub fn note(&self, name: &str) -> Value {
-        let line = self.next_line();
+        self.note_after("", name)
+    }
+
+    /// The same, passing over the notes called `skipped`.
+    #[track_caller]
+    pub fn note_after(&self, skipped: &str, name: &str) -> Value {
+        let mut line = self.next_line();
+        while line["note"] == skipped {
+            line = self.next_line();
+        }
         assert_eq!(line["note"], name, "{} gave {line}", self.line);
         line
     }

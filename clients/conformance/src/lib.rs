@@ -2,6 +2,8 @@
 
 mod driver;
 mod site;
+mod trouble;
 
 pub use driver::{Driver, Failure, Library, Request};
-pub use site::{Move, Site, Topology};
+pub use site::{Move, Site, Topology, with};
+pub use trouble::{DeadPort, Trouble};

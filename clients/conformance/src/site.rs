@@ -1,9 +1,7 @@
 //! The servers of one scenario. Its keys carry the tag `{b}`, which on a cluster starts on the node with a replica.
 
-use std::process::Command;
-
-use acceptance::{Proxy, run};
-use harness::{Client, Cluster, SentinelGroup, Server, ServerBuilder, wait_until};
+use acceptance::Proxy;
+use harness::{Client, Cluster, Protocol, SentinelGroup, Server, ServerBuilder, wait_until};
 use serde_json::{Value, json};
 
 use crate::{Driver, Library};
@@ -60,17 +58,18 @@ enum Servers {
 }
 
 impl Site {
+    /// Servers that wait so long for a replica that a busy machine never makes it look missing.
     pub fn start(topology: Topology) -> Self {
-        Self::start_with(topology, Server::builder())
+        Self::start_with(topology, Self::patient_server())
     }
 
-    /// Servers on which `change` can be made.
-    pub fn start_for(change: Move, mut builder: ServerBuilder) -> Self {
-        // Without an AOF, a client that reaches the restarted primary finds no sale, and every lock free.
-        if matches!(change, Move::SentinelCrash | Move::SentinelEarlyReturn | Move::ClusterCrash) {
-            builder = builder.set("appendonly yes").set("appendfsync always");
-        }
-        Self::start_with(change.topology(), builder)
+    pub fn patient_server() -> ServerBuilder {
+        Server::builder().set("seckill.wait-timeout 600000")
+    }
+
+    /// Servers on which `change` can be made. They have the module's defaults, and one that crashes comes back empty.
+    pub fn start_for(change: Move) -> Self {
+        Self::start_with(change.topology(), Server::builder())
     }
 
     pub fn start_with(topology: Topology, builder: ServerBuilder) -> Self {
@@ -104,18 +103,30 @@ impl Site {
             Servers::Cluster(cluster) => ("cluster", cluster.ports()[1]),
         };
         let resp = if self.topology == Topology::Resp2 { 2 } else { 3 };
-        let mut settings = json!({
+        let settings = json!({
             "topology": topology, "port": port, "resp": resp, "deadline": 50_000, "timeout": 20_000, "pool": 8,
         });
-        for (name, value) in changes.as_object().expect("the changes are an object") {
-            settings[name] = value.clone();
-        }
-        driver.connect(settings)
+        driver.connect(with(settings, &changes))
     }
 
     pub fn proxy(&self) -> &Proxy {
         let Servers::Proxied(_, proxy) = &self.servers else { panic!("this topology has no proxy") };
         proxy
+    }
+
+    pub fn sentinel_port(&self) -> u16 {
+        let Servers::Sentinel(group) = &self.servers else { panic!("this topology has no Sentinel") };
+        group.sentinel_port()
+    }
+
+    pub fn sentinel(&self) -> Client {
+        Client::connect(self.sentinel_port(), Protocol::Resp2).expect("the Sentinel takes connections")
+    }
+
+    /// Kills the server behind the proxy, and starts it again without its data.
+    pub fn restart_primary(&mut self) {
+        let Servers::Proxied(servers, _) = &mut self.servers else { panic!("this topology has no proxy") };
+        servers[0].restart();
     }
 
     /// The server that now has the tag's keys.
@@ -143,11 +154,10 @@ impl Site {
 
     /// Runs `work` while the replica's process is stopped, so that it stays online and acknowledges nothing.
     pub fn with_replica_stopped<T>(&self, work: impl FnOnce() -> T) -> T {
-        let pid = self.replica().pid();
-        let signal = |name: &str| run(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]));
-        signal("STOP");
+        let replica = self.replica();
+        replica.freeze();
         let result = work();
-        signal("CONT");
+        replica.thaw();
         result
     }
 
@@ -185,4 +195,12 @@ impl Site {
             (Servers::Cluster(cluster), _) => cluster.reshard(TAG, 2),
         }
     }
+}
+
+/// The object `base`, with the fields of `changes` added or replaced.
+pub fn with(mut base: Value, changes: &Value) -> Value {
+    for (name, value) in changes.as_object().expect("the changes are an object") {
+        base[name] = value.clone();
+    }
+    base
 }

@@ -6,16 +6,11 @@ use conformance::{Driver, Site, Topology};
 use harness::{Client, wait_until};
 
 use crate::support::{
-    LOCK, LONG, create_sale, hold, is_free, let_requests_start, lock, occupy, purchase, release, vacate,
+    LOCK, LONG, connections, create_sale, hold, is_free, let_requests_start, lock, occupy, purchase, release,
+    vacate,
 };
 
 const MOST_CONNECTIONS: usize = 48;
-
-/// Not counting `raw`, replicas and Sentinels.
-fn connections(raw: &mut Client) -> usize {
-    let list = raw.call("CLIENT LIST TYPE normal").text();
-    list.lines().filter(|line| !line.contains("name=sentinel-")).count() - 1
-}
 
 #[track_caller]
 fn assert_few_connections(raw: &mut Client) {

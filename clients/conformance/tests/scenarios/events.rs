@@ -3,45 +3,23 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use conformance::{Driver, Library, Request, Site, Topology};
-use harness::{Client, Server, wait_until};
-use serde_json::{Value, json};
+use conformance::{Driver, Site, Topology};
+use harness::{Client, wait_until};
+use serde_json::json;
 
-use crate::support::{LONG, SALE, STREAM, assert_has, check, create_sale};
-
-fn read<'a>(library: &Library<'a>, idle: u64, trim: bool) -> Request<'a> {
-    library
-        .start("read", json!({"stream": STREAM, "group": "g", "consumer": "c", "idle": idle, "trim": trim}))
-}
-
-#[track_caller]
-fn handle(reader: &Request, expected: Value) -> Value {
-    let event = reader.note("event");
-    assert_has(&event, &expected);
-    reader.tell("done");
-    event
-}
-
-fn sell(site: &Site, orders: usize) -> Client {
-    let mut raw = create_sale(site, &format!("1000 STREAM {STREAM}"));
-    raw.pipeline((0..orders).map(|order| format!("SECKILL.DECR {SALE} ORDER o{order}")));
-    raw
-}
-
-fn pending(raw: &mut Client) -> i64 {
-    raw.call(format!("XPENDING {STREAM} g"))[0].int()
-}
+use crate::support::{LONG, SALE, STREAM, calls, check, create_sale, handle, pending, read, sell, stop};
 
 pub fn are_typed(driver: &Driver, topology: Topology) {
     let site = Site::start(topology);
     let (library, mut raw) = (site.library(driver), create_sale(&site, &format!("3 STREAM {STREAM}")));
     raw.call(format!("SECKILL.DECR {SALE} 3 BUYER 张 ORDER o1 HOLD {LONG} DATA ¥99"));
     let order = raw.call(format!("SECKILL.ORDER {SALE} o1"));
-    let reader = read(&library, LONG, false);
+    let reader = read(&library, json!({}));
     let held = json!({
         "entry": raw.call(format!("XRANGE {STREAM} - +"))[0][0].text(), "event": "held", "sale": SALE,
         "order": "o1", "buyer": "张", "quantity": 3, "data": "¥99", "at": order.field("created").int(),
         "deadline": order.field("deadline").int(), "delta": null, "id": null, "norestock": false, "from": null,
+        "stream": STREAM, "deliveries": 1, "units": null,
     });
     handle(&reader, held);
 
@@ -67,18 +45,16 @@ pub fn are_typed(driver: &Driver, topology: Topology) {
     handle(&reader, json!({"event": "expired", "order": "o3"}));
     wait_until("all is acknowledged", || pending(&mut raw) == 0);
     assert_eq!(raw.call(format!("XLEN {STREAM}")), "10");
-    reader.tell("cancel");
-    let end = reader.answer();
-    assert!(end.as_ref().map_or_else(|failure| failure.kind == "cancelled", Value::is_null), "{end:?}");
+    stop(&reader);
     site.assert_no_redirects();
 }
 
 pub fn are_acknowledged_after_the_handler(driver: &Driver) {
     let site = Site::start(Topology::Single);
     let (library, mut raw) = (site.library(driver), sell(&site, 1));
-    let reader = read(&library, 500, false);
-    for word in ["fail", "fail", "done"] {
-        assert_eq!(reader.note("event")["order"], "o0");
+    let reader = read(&library, json!({"idle": 500}));
+    for (deliveries, word) in [(1, "fail"), (2, "fail"), (3, "done")] {
+        assert_eq!(reader.note("event")["deliveries"], deliveries);
         sleep(Duration::from_millis(200));
         assert_eq!(pending(&mut raw), 1);
         reader.tell(word);
@@ -96,7 +72,7 @@ pub fn of_a_dead_worker_are_taken_over(driver: &Driver) {
     let ids: Vec<_> = abandoned[0][1].items().iter().map(|entry| entry[0].text()).collect();
     raw.call(format!("XCLAIM {STREAM} g dead 0 {} IDLE 3600000", ids.join(" ")));
 
-    let reader = read(&library, LONG, false);
+    let reader = read(&library, json!({}));
     for order in 1..=250 {
         handle(&reader, json!({"order": format!("o{order}")}));
     }
@@ -104,26 +80,21 @@ pub fn of_a_dead_worker_are_taken_over(driver: &Driver) {
     assert_eq!(reader.line_within(Duration::from_millis(500)), None);
 }
 
-pub fn wait_for_replicas(driver: &Driver, topology: Topology) {
-    let site = Site::start(topology);
+pub fn wait_for_replicas_with_no_setting(driver: &Driver) {
+    let site = Site::start(Topology::Pair);
     let (library, mut raw) = (site.library(driver), sell(&site, 1));
-    let reader = library.start(
-        "read",
-        json!({"stream": STREAM, "group": "g", "consumer": "c", "idle": 3000, "trim": false, "replicas": 1}),
-    );
+    let reader = read(&library, json!({}));
     handle(&reader, json!({"order": "o0"}));
-    wait_until("the event is acknowledged", || pending(&mut raw) == 0);
     site.with_replica_stopped(|| {
-        raw.call(format!("SECKILL.DECR {SALE} ORDER o1"));
-        wait_until("the event is fetched", || pending(&mut raw) == 1);
-        assert_eq!(reader.line_within(Duration::from_secs(2)), None);
+        assert_eq!(raw.call(format!("SECKILL.DECR {SALE} ORDER o1 NOWAIT"))[0], "OK");
+        assert_eq!(reader.line_within(Duration::from_secs(1)), None);
     });
     handle(&reader, json!({"order": "o1"}));
 }
 
 pub fn are_trimmed_only_when_every_group_is_done(driver: &Driver, topology: Topology) {
-    let site = Site::start_with(topology, Server::builder().set("stream-node-max-entries 1"));
-    let (library, mut raw) = (site.library(driver), sell(&site, 30));
+    let site = Site::start_with(topology, Site::patient_server().set("stream-node-max-entries 1"));
+    let (library, mut raw) = (site.library_with(driver, json!({"readonly": true})), sell(&site, 30));
     // Another group has read 20 entries, and acknowledged all of them but o12's.
     assert_eq!(raw.call(format!("XGROUP CREATE {STREAM} slow 0")), "OK");
     let taken = raw.call(format!("XREADGROUP GROUP slow worker COUNT 20 STREAMS {STREAM} >"));
@@ -132,7 +103,7 @@ pub fn are_trimmed_only_when_every_group_is_done(driver: &Driver, topology: Topo
     raw.call(format!("XACK {STREAM} slow {}", ids.join(" ")));
     let length = |raw: &mut Client| raw.call(format!("XLEN {STREAM}")).int();
 
-    let reader = read(&library, LONG, true);
+    let reader = read(&library, json!({"trim": true}));
     for order in 0..30 {
         handle(&reader, json!({"order": format!("o{order}")}));
     }
@@ -145,4 +116,9 @@ pub fn are_trimmed_only_when_every_group_is_done(driver: &Driver, topology: Topo
     wait_until("the stream is trimmed again", || length(&mut raw) <= 12);
     let unread = raw.call(format!("XREADGROUP GROUP slow worker STREAMS {STREAM} >"));
     assert_eq!(unread[0][1].items().len(), 11, "an entry that was not read was trimmed");
+
+    if topology == Topology::Cluster {
+        let asked = ["xinfo|groups", "xpending"].map(|command| calls(&mut site.replica().client(), command));
+        assert_eq!(asked, [0, 0], "a replica, which may be behind, was asked what to trim");
+    }
 }

@@ -1,7 +1,7 @@
 //! A holder is told when its lock is lost, and only then.
 
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use acceptance::Fault;
 use conformance::{Driver, Site, Topology};
@@ -92,5 +92,17 @@ pub fn closing_ends_the_renewals(driver: &Driver) {
     let (library, mut raw) = (site.library(driver), site.raw());
     let _holder = hold(&library, LOCK, TTL);
     drop(library);
+    wait_until("the lock is free", || is_free(&mut raw, LOCK));
+}
+
+pub fn renewals_stop_after_the_longest_time(driver: &Driver) {
+    let site = Site::start(Topology::Single);
+    let (library, mut raw, start) = (site.library(driver), site.raw(), Instant::now());
+    let holder = library.start("lock", json!({"keys": [LOCK], "ttl": TTL, "wait": 0, "longest": TTL - 500}));
+    holder.note("held");
+    let watchdog = raw.call(format!("SECKILL.INFO {LOCK}")).field("watchdog").int();
+    assert!(watchdog < TTL as i64 - 499, "the watchdog reaches past the longest time");
+    holder.failure("lost");
+    assert!(start.elapsed() > Duration::from_millis(TTL), "it was never renewed");
     wait_until("the lock is free", || is_free(&mut raw, LOCK));
 }

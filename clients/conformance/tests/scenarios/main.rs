@@ -7,7 +7,10 @@ mod losing;
 mod merging;
 mod moves;
 mod package;
+mod readers;
+mod refusals;
 mod resending;
+mod sharing;
 mod support;
 mod waiting;
 
@@ -58,6 +61,8 @@ macro_rules! driver {
             calls in shared_process {
                 sales [Topology: Single Resp2 Sentinel Cluster],
                 locks [Topology: Single Resp2 Sentinel Cluster],
+                named_units [Topology: Resp2 Cluster],
+                imports_and_periods [Topology: Resp2 Cluster],
             }
             crowds in process_alone {
                 share_one_lock [Topology: Single Cluster],
@@ -67,7 +72,7 @@ macro_rules! driver {
                 are_typed [Topology: Single Resp2 Sentinel Cluster],
                 are_acknowledged_after_the_handler,
                 of_a_dead_worker_are_taken_over,
-                wait_for_replicas [Topology: Pair Sentinel Cluster],
+                wait_for_replicas_with_no_setting,
                 are_trimmed_only_when_every_group_is_done [Topology: Single Resp2 Cluster],
             }
             losing in shared_process {
@@ -77,6 +82,7 @@ macro_rules! driver {
                 release_reports_a_lost_lock,
                 lost_replies_leave_nothing_held,
                 closing_ends_the_renewals,
+                renewals_stop_after_the_longest_time,
             }
             merging in process_alone {
                 each_caller_gets_its_own_outcome,
@@ -91,18 +97,38 @@ macro_rules! driver {
                     SentinelEarlyReturn ClusterFailover ClusterCrash Reshard],
                 locks_stay_held [Move: Reconnect Failover SentinelFailover SentinelCrash
                     SentinelEarlyReturn ClusterFailover ClusterCrash Reshard],
+                a_failover_is_followed_past_a_dead_sentinel,
+            }
+            readers in shared_process {
+                reach_new_events_past_slow_failures,
+                take_batches_and_move_a_bad_event,
+                hand_back_their_events_when_stopped,
+                resume_their_own_events_after_a_crash [Topology: Single Resp2],
+                serve_many_streams_cheaply [Topology: Single Cluster],
+            }
+            refusals in process_alone {
+                pass_for_buyers_and_readers [Trouble: Busy Misconf Readonly MaxClients Oom],
+                make_a_crowd_back_off_as_a_whole,
+                for_lost_writes_last_until_recovery,
             }
             resending in shared_process {
                 a_lost_reply_is_made_good,
                 a_silent_server_leaves_it_unknown,
                 an_error_after_a_lost_reply_is_no_refusal,
-                unreplicated_writes_are_resent [Topology: Pair Sentinel Cluster],
-                unreplicated_writes_end_as_unknown [Topology: Pair Sentinel Cluster],
+                unreplicated_writes_are_resent [Topology: Pair Cluster],
+                unreplicated_writes_end_as_unknown [Topology: Pair Cluster],
                 a_dropped_held_reply_is_made_good [Topology: Pair Sentinel Cluster],
-                purchases_wait_for_a_replica,
+                a_counter_is_never_taken_twice,
+                a_call_has_its_own_deadline,
+            }
+            sharing in process_alone {
+                one_wait_serves_every_kind_of_write [Topology: Pair Cluster],
             }
             waiting in shared_process {
                 outlasts_the_timeout_and_the_lease,
+                keeps_its_place_for_a_minute,
+                outlives_a_silent_connection,
+                uses_the_clients_database,
                 a_cancelled_waiter_leaves_the_queue [Topology: Single Cluster],
                 a_cancellation_races_the_grant,
                 a_cancellation_meets_a_delayed_grant,

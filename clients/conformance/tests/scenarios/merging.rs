@@ -1,9 +1,11 @@
 //! Concurrent purchases share a `BATCH`, and nothing else.
 
-use conformance::{Driver, Library, Request, Site, Topology};
+use conformance::{Driver, Library, Request, Site, Topology, with};
 use serde_json::{Value, json};
 
-use crate::support::{LONG, SALE, assert_has, calls, check, create_sale, let_requests_start, purchase, sold};
+use crate::support::{
+    LONG, SALE, assert_has, check, create_sale, let_requests_start, purchase, purchase_calls, sold,
+};
 
 /// Starts the purchases while the server is out of reach, so that they gather. The proxy is left frozen.
 fn gather<'a>(
@@ -50,7 +52,7 @@ pub fn each_caller_gets_its_own_outcome(driver: &Driver) {
         units += taken;
     }
     assert!(units >= 398 && sold(&mut raw) == units, "callers were given {units} units");
-    let commands = calls(&mut raw, "seckill.batch") + calls(&mut raw, "seckill.decr");
+    let commands = purchase_calls(&mut raw);
     assert!(commands <= 100, "300 purchases took {commands} commands");
 }
 
@@ -75,10 +77,7 @@ pub fn holds_and_queues_stay_apart(driver: &Driver) {
         (json!({"key": other}), "SOLDOUT", None),
         (json!({"key": other, "queue": true}), "QUEUED", None),
     ];
-    let purchases = numbered(50).zip(kinds.iter().cycle()).map(|(mut purchase, (options, ..))| {
-        options.as_object().into_iter().flatten().for_each(|(name, value)| purchase[name] = value.clone());
-        purchase
-    });
+    let purchases = numbered(50).zip(kinds.iter().cycle()).map(|(it, (options, ..))| with(it, options));
     let requests = gather(&site, driver, &library, purchases);
     site.proxy().resume();
     for (number, (request, (_, status, hold))) in requests.iter().zip(kinds.iter().cycle()).enumerate() {
@@ -93,11 +92,11 @@ pub fn holds_and_queues_stay_apart(driver: &Driver) {
 
 pub fn a_mistake_fails_one_caller(driver: &Driver) {
     let site = Site::start(Topology::Single);
-    let (library, mut raw) = (site.library(driver), create_sale(&site, "100 LIMIT 1"));
-    let purchases = numbered(60).enumerate().map(|(number, mut purchase)| {
+    let (library, mut raw) = (site.library(driver), create_sale(&site, "1000 LIMIT 1"));
+    let purchases = numbered(500).enumerate().map(|(number, mut purchase)| {
         match number % 10 {
             // Only the server knows that this sale needs a buyer.
-            3 => drop(purchase.as_object_mut().and_then(|fields| fields.remove("buyer"))),
+            1..=3 => drop(purchase.as_object_mut().and_then(|fields| fields.remove("buyer"))),
             5 => purchase["quantity"] = (-1).into(),
             6 => purchase["order"] = "o".repeat(257).into(),
             9 => purchase["data"] = "d".repeat(1025).into(),
@@ -109,12 +108,14 @@ pub fn a_mistake_fails_one_caller(driver: &Driver) {
     site.proxy().resume();
     for (number, request) in requests.iter().enumerate() {
         match number % 10 {
-            3 => assert!(request.failure("failed").message.contains("BUYER")),
+            1..=3 => assert!(request.failure("failed").message.contains("BUYER")),
             5 | 6 | 9 => drop(request.failure("failed")),
             _ => assert_has(&request.result(), &json!({"status": "OK", "taken": 1})),
         }
     }
-    assert_eq!(sold(&mut raw), 36);
+    assert_eq!(sold(&mut raw), 200);
+    let commands = purchase_calls(&mut raw);
+    assert!(commands <= 40, "the mistakes cost {commands} commands");
 }
 
 pub fn a_cancellation_leaves_the_others(driver: &Driver) {
@@ -143,7 +144,8 @@ pub fn a_cancellation_leaves_the_others(driver: &Driver) {
 
 pub fn load_is_counted_exactly(driver: &Driver) {
     let site = Site::start(Topology::Single);
-    let (library, mut raw) = (site.library(driver), create_sale(&site, "1000000000 LIMIT 1"));
-    let purchases = library.call("load", json!({"key": SALE, "callers": 200, "ms": 1000, "prefix": "o"}));
-    assert_eq!(purchases, sold(&mut raw));
+    let (library, mut raw) =
+        (site.library(driver), create_sale(&site, &format!("1000000000 LIMIT 1 HOLD {LONG}")));
+    let orders = library.call("load", json!({"keys": [SALE], "callers": 200, "ms": 500, "prefix": "o"}));
+    assert_eq!(orders, sold(&mut raw));
 }

@@ -5,21 +5,19 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
-use conformance::{Driver, Library, Move, Site};
-use harness::{PATIENCE, Server, wait_until};
+use conformance::{DeadPort, Driver, Library, Move, Site, Topology};
+use harness::{PATIENCE, SENTINEL_SERVICE, Server, wait_until};
 use serde_json::{Value, json};
 
-use crate::support::{LOCK, LONG, SALE, STREAM, hold, is_free, lock, release, sold, wait_for_waiters};
+use crate::support::{
+    LOCK, LONG, SALE, STREAM, create_sale, hold, is_free, lock, read, release, sold, wait_for_waiters,
+};
 
 pub fn purchases_are_made_once(driver: &Driver, change: Move) {
-    // Without held replies, a failover may lose what was acknowledged.
-    let replicas = usize::from(!matches!(change, Move::Reconnect | Move::Reshard));
-    let builder = Server::builder().set(format!("seckill.wait-replicas {replicas}"));
-    let mut site = Site::start_for(change, builder);
+    let mut site = Site::start_for(change);
     let library = site.library(driver);
     library.call("create", json!({"key": SALE, "stock": 1_000_000, "settings": {"stream": STREAM}}));
-    let reader = library
-        .start("read", json!({"stream": STREAM, "group": "g", "consumer": "c", "idle": 1000, "trim": false}));
+    let reader = read(&library, json!({"idle": 1000}));
     let mut seen = HashSet::new();
     let mut handle_event = || {
         seen.insert(reader.note("event")["order"].clone());
@@ -55,10 +53,25 @@ pub fn purchases_are_made_once(driver: &Driver, change: Move) {
 fn buy_until(library: &Library, is_over: &AtomicBool, rounds: &AtomicUsize) -> HashSet<Value> {
     let (mut orders, start) = (HashSet::new(), Instant::now());
     while !is_over.load(SeqCst) && start.elapsed() < 2 * PATIENCE {
-        let round = [(); 5].map(|()| library.start("buy", json!({"key": SALE, "quantity": 1})));
-        for outcome in round.iter().map(|request| request.result()) {
-            assert_eq!(outcome["status"], "OK");
-            assert!(orders.insert(outcome["order"].clone()));
+        let buy = |order: &Value| library.start("buy", json!({"key": SALE, "quantity": 1, "order": order}));
+        let round = [0, 1, 2, 3, 4].map(|caller| json!(format!("o{}", orders.len() + caller)));
+        for (mut request, order) in round.each_ref().map(buy).into_iter().zip(round) {
+            // A primary that has come back empty says so until it is demoted. The shop then sends the order again.
+            wait_until("the order is taken", || match request.answer() {
+                Ok(outcome) => {
+                    assert_eq!(outcome["status"], "OK");
+                    true
+                }
+                Err(failure) => {
+                    assert!(
+                        failure.kind == "lostwrites" || failure.message.contains("LOSTWRITES"),
+                        "{failure:?}"
+                    );
+                    request = buy(&order);
+                    false
+                }
+            });
+            orders.insert(order);
         }
         rounds.fetch_add(1, SeqCst);
         sleep(Duration::from_millis(50));
@@ -72,7 +85,7 @@ pub fn locks_stay_held(driver: &Driver, change: Move) {
     const BRIEF_TTL: u64 = 3000;
     const TTL: u64 = 18_000;
 
-    let mut site = Site::start_for(change, Server::builder());
+    let mut site = Site::start_for(change);
     let library = site.library(driver);
     let (holder, brief) = (lock(&library, LOCK, TTL), hold(&library, BRIEF_LOCK, BRIEF_TTL));
     let token = holder.note("held")["token"].clone();
@@ -95,4 +108,25 @@ pub fn locks_stay_held(driver: &Driver, change: Move) {
     release(&holder);
     release(&waiter);
     assert!(is_free(&mut raw, LOCK));
+}
+
+pub fn a_failover_is_followed_past_a_dead_sentinel(driver: &Driver) {
+    // The old primary goes on selling, and the Sentinel may not demote it, so only the Sentinel's word can move a client.
+    let site = Site::start_with(Topology::Sentinel, Server::builder().set("seckill.wait-replicas 0"));
+    let (mut old, mut new) = (create_sale(&site, "1000000"), site.replica().client());
+    let dead = DeadPort::beside(site.replica());
+    let library = site.library_with(driver, json!({"sentinels": [dead.port(), site.sentinel_port()]}));
+    let buy = || library.call("buy", json!({"key": SALE, "quantity": 1}))["order"].clone();
+    buy();
+    site.primary().wait_for_replica(site.replica());
+    assert_eq!(old.call("ACL SETUSER default -replicaof -slaveof"), "OK");
+
+    let mut sentinel = site.sentinel();
+    wait_until("the failover starts", || {
+        sentinel.call(format!("SENTINEL FAILOVER {SENTINEL_SERVICE}")) == "OK"
+    });
+    wait_until("the replica is promoted", || new.info("replication", "role") == "master");
+    wait_until("a purchase reaches the new primary", || {
+        !new.call_args(&["SECKILL.ORDER", SALE, buy().as_str().expect("an order id is text")]).is_nil()
+    });
 }

@@ -1,11 +1,13 @@
 //! A named write is resent until it has an answer, takes effect once, and is never reported as refused.
 
+use std::time::{Duration, Instant};
+
 use acceptance::Fault;
 use conformance::{Driver, Site, Topology};
-use harness::{Client, Server, wait_until};
+use harness::{Client, wait_until};
 use serde_json::json;
 
-use crate::support::{LONG, SALE, assert_has, calls, check, create_sale, purchase, sold};
+use crate::support::{LONG, SALE, assert_has, calls, check, create_sale, purchase, purchase_calls, sold};
 
 pub fn a_lost_reply_is_made_good(driver: &Driver) {
     let site = Site::start(Topology::Single);
@@ -87,9 +89,7 @@ pub fn unreplicated_writes_are_resent(driver: &Driver, topology: Topology) {
         let mut requests: Vec<_> =
             (0..10).map(|_| library.start("buy", json!({"key": SALE, "quantity": 1}))).collect();
         requests.push(library.start("restock", json!({"key": SALE, "delta": 5, "id": "r1"})));
-        wait_until("writes are resent", || {
-            calls(&mut raw, "seckill.restock") > 1 && raw.info_int("seckill", "seckill_replies_timed_out") > 4
-        });
+        wait_until("writes are resent", || calls(&mut raw, "seckill.restock") > 1);
         requests
     });
     requests.iter().for_each(|request| assert_eq!(request.result()["status"], "OK"));
@@ -121,19 +121,39 @@ pub fn a_dropped_held_reply_is_made_good(driver: &Driver, topology: Topology) {
         let request = library.start("buy", json!({"key": SALE, "quantity": 1}));
         wait_until("the purchase is made", || sold(&mut raw) == 1);
         assert!(raw.call("CLIENT KILL TYPE normal").int() > 0);
+        // The purchase had its reply, but not the SYNC behind it. A new SYNC alone would prove nothing.
+        wait_until("the purchase is resent", || purchase_calls(&mut raw) > 1);
+        assert_eq!(request.line_within(Duration::ZERO), None);
         request
     });
     assert_has(&request.result(), &json!({"status": "OK", "available": 99, "taken": 0}));
 }
 
-pub fn purchases_wait_for_a_replica(driver: &Driver) {
-    let site = Site::start(Topology::Single);
-    let (library, mut raw) = (site.library(driver), create_sale(&site, "100"));
-    assert_eq!(raw.call("CONFIG SET seckill.wait-replicas 1"), "OK");
-    let requests: Vec<_> =
-        (0..10).map(|number| library.start("buy", purchase(&format!("o{number}")))).collect();
-    wait_until("a purchase is refused", || raw.call("INFO errorstats").text().contains("NOREPLICAS"));
-    let _replica: Server = site.primary().start_replica();
-    requests.iter().for_each(|request| assert_eq!(request.result()["status"], "OK"));
-    assert_eq!(sold(&mut raw), 10);
+pub fn a_counter_is_never_taken_twice(driver: &Driver) {
+    let (site, mut raw) = holding_replies(Topology::Pair, LONG);
+    let (library, take) = (site.library(driver), json!({"key": "{b}counter", "quantity": 3}));
+    assert_eq!(raw.call("SET {b}counter 10"), "OK");
+    site.proxy().spoil("counter", Fault::LoseReply);
+    library.start("take", take.clone()).failure("unknown");
+    check!(library, "take" take => {"status": "OK", "available": 4, "taken": 3});
+
+    assert_eq!(raw.call("CONFIG SET seckill.wait-timeout 100"), "OK");
+    site.with_replica_stopped(|| library.start("take", take).failure("unknown"));
+    assert_eq!(raw.call("GET {b}counter"), "1");
+}
+
+pub fn a_call_has_its_own_deadline(driver: &Driver) {
+    let (site, mut raw) = holding_replies(Topology::Pair, LONG);
+    let library = site.library(driver);
+    library.call("info", json!({"key": SALE}));
+    let patient = site.with_replica_stopped(|| {
+        let start = Instant::now();
+        let hasty = library.start("buy", json!({"key": SALE, "quantity": 1, "order": "o1", "within": 3000}));
+        wait_until("the purchase is made", || sold(&mut raw) == 1);
+        let patient = library.start("buy", purchase("o2"));
+        assert_eq!(hasty.failure("unknown").id, "o1");
+        assert!(start.elapsed() < Duration::from_secs(19), "it waited for the client's own time limit");
+        patient
+    });
+    assert_eq!(patient.result()["status"], "OK");
 }

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use conformance::{Driver, Library, Request, Site};
+use conformance::{Driver, Library, Request, Site, with};
 use harness::{Client, wait_until};
 use serde_json::{Value, json};
 
@@ -30,7 +30,9 @@ pub fn assert_has(actual: &Value, expected: &Value) {
 
 /// Extra fields are ignored, and each language has its own way to say that a field is not set.
 fn has(actual: &Value, expected: &Value) -> bool {
-    let is_unset = |value: &Value| value.is_null() || *value == 0 || *value == false || *value == "";
+    let is_unset = |value: &Value| {
+        value.is_null() || *value == 0 || *value == false || *value == "" || *value == json!([])
+    };
     let is_set = |value: &Value| *value == 1 || *value == true;
     match (actual, expected) {
         (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, it)| has(&actual[name], it)),
@@ -102,10 +104,66 @@ pub fn is_free(raw: &mut Client, key: &str) -> bool {
 
 /// How often the server has run `command`.
 pub fn calls(raw: &mut Client, command: &str) -> usize {
-    let stats = raw.call("INFO commandstats").text();
-    let count =
-        stats.split_once(&format!("cmdstat_{command}:calls=")).and_then(|(_, rest)| rest.split_once(','));
-    count.map_or(0, |(count, _)| count.parse().expect("a count"))
+    count_after(&raw.call("INFO commandstats").text(), &format!("cmdstat_{command}:calls="))
+}
+
+/// How many commands have carried purchases.
+pub fn purchase_calls(raw: &mut Client) -> usize {
+    calls(raw, "seckill.batch") + calls(raw, "seckill.decr")
+}
+
+/// How often the server has answered with the error `code`.
+pub fn errors(raw: &mut Client, code: &str) -> usize {
+    count_after(&raw.call("INFO errorstats").text(), &format!("errorstat_{code}:count="))
+}
+
+fn count_after(info: &str, label: &str) -> usize {
+    let count = info.split_once(label).and_then(|(_, rest)| rest.split([',', '\r']).next());
+    count.map_or(0, |count| count.parse().expect("a count"))
+}
+
+/// Not counting `raw`, replicas and Sentinels.
+pub fn connections(raw: &mut Client) -> usize {
+    let list = raw.call("CLIENT LIST TYPE normal").text();
+    list.lines().filter(|line| !line.contains("name=sentinel-")).count() - 1
+}
+
+/// Makes `SALE` with `STREAM`, and sells the orders `o0`, `o1` and so on.
+pub fn sell(site: &Site, orders: usize) -> Client {
+    let mut raw = create_sale(site, &format!("1000 STREAM {STREAM}"));
+    for order in 0..orders {
+        assert_eq!(raw.call(format!("SECKILL.DECR {SALE} ORDER o{order}"))[0], "OK");
+    }
+    raw
+}
+
+/// Reads `STREAM` as the consumer `c` of the group `g`, unless `changes` say otherwise.
+pub fn read<'a>(library: &Library<'a>, changes: Value) -> Request<'a> {
+    let usual = json!({"streams": [STREAM], "group": "g", "consumer": "c", "idle": LONG, "trim": false});
+    library.start("read", with(usual, &changes))
+}
+
+#[track_caller]
+pub fn handle(reader: &Request, expected: Value) -> Value {
+    let event = reader.note("event");
+    assert_has(&event, &expected);
+    reader.tell("done");
+    event
+}
+
+#[track_caller]
+pub fn stop(reader: &Request) {
+    reader.tell("cancel");
+    let end = reader.answer();
+    assert!(end.as_ref().map_or_else(|failure| failure.kind == "cancelled", Value::is_null), "{end:?}");
+}
+
+pub fn pending(raw: &mut Client) -> i64 {
+    raw.call(format!("XPENDING {STREAM} g"))[0].int()
+}
+
+pub fn wait_for_group(raw: &mut Client) {
+    wait_until("the group is made", || !raw.call(format!("XPENDING {STREAM} g")).is_error());
 }
 
 /// Waits until the driver has started every earlier request, and gives them a moment to reach the library.

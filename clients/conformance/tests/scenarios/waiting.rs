@@ -9,7 +9,8 @@ use harness::{Client, wait_until};
 use serde_json::json;
 
 use crate::support::{
-    LOCK, LONG, calls, is_free, let_requests_start, lock, occupy, release, vacate, wait_for_waiters,
+    LOCK, LONG, SALE, STREAM, calls, handle, is_free, let_requests_start, lock, occupy, read, release,
+    vacate, wait_for_waiters,
 };
 
 pub fn outlasts_the_timeout_and_the_lease(driver: &Driver) {
@@ -23,6 +24,47 @@ pub fn outlasts_the_timeout_and_the_lease(driver: &Driver) {
     waiter.note("held");
     assert_eq!(waiter.line_within(Duration::from_secs(1)), None);
     release(&waiter);
+}
+
+/// A library that cut its wait into rounds of 30 or 60 s would send the first waiter to the back.
+pub fn keeps_its_place_for_a_minute(driver: &Driver) {
+    let site = Site::start(Topology::Single);
+    let (library, mut raw) = (site.library(driver), site.raw());
+    occupy(&mut raw, LOCK);
+    let first = lock(&library, LOCK, LONG);
+    wait_for_waiters(&mut raw, LOCK, 1);
+    let mut second = site.raw();
+    second.send(format!("SECKILL.LOCK {LOCK} {LONG} TOKEN second BLOCK 0"));
+    assert_eq!(first.line_within(Duration::from_secs(62)), None);
+    vacate(&mut raw, LOCK);
+    assert_ne!(raw.call(format!("SECKILL.INFO {LOCK}")).field("token"), "second");
+    release(&first);
+}
+
+pub fn outlives_a_silent_connection(driver: &Driver) {
+    let site = Site::start(Topology::Single);
+    let (library, mut raw) = (site.library(driver), site.raw());
+    occupy(&mut raw, LOCK);
+    site.proxy().spoil("BLOCK", Fault::SwallowCommand);
+    let waiter = lock(&library, LOCK, LONG);
+    wait_until("the wait is swallowed", || site.proxy().has_struck());
+    vacate(&mut raw, LOCK);
+    release(&waiter);
+}
+
+pub fn uses_the_clients_database(driver: &Driver) {
+    let site = Site::start(Topology::Single);
+    let (library, mut raw) = (site.library_with(driver, json!({"database": 3})), site.raw());
+    assert_eq!(raw.call("SELECT 3"), "OK");
+    occupy(&mut raw, LOCK);
+    let (waiter, reader) = (lock(&library, LOCK, LONG), read(&library, json!({})));
+    wait_for_waiters(&mut raw, LOCK, 1);
+    vacate(&mut raw, LOCK);
+    release(&waiter);
+    library.call("create", json!({"key": SALE, "stock": 1, "settings": {"stream": STREAM}}));
+    assert_eq!(raw.call(format!("SECKILL.DECR {SALE} ORDER o1"))[0], "OK");
+    handle(&reader, json!({"order": "o1"}));
+    assert_eq!(site.raw().call("DBSIZE"), "0");
 }
 
 pub fn a_cancelled_waiter_leaves_the_queue(driver: &Driver, topology: Topology) {

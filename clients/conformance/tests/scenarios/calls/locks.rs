@@ -9,7 +9,9 @@ use crate::support::{
 pub fn locks(driver: &Driver, topology: Topology) {
     let site = Site::start(topology);
     let (library, mut raw) = (site.library(driver), create_sale(&site, "5"));
-    for part in [exclusive, reentry, read_write, semaphore, several_keys, guarded_purchase, keep, mistake] {
+    for part in
+        [exclusive, reentry, read_write, semaphore, several_keys, guarded_purchase, keep, by_token, mistake]
+    {
         part(&library, &mut raw);
         assert!(is_free(&mut raw, LOCK));
     }
@@ -116,6 +118,20 @@ fn keep(library: &Library, raw: &mut Client) {
     assert!(raw.call(format!("PTTL {LOCK}")).int() > 2 * LONG as i64);
     check!(library, "lock" {"keys": [LOCK], "ttl": LONG, "wait": 0} => false);
     raw.call(format!("DEL {LOCK}"));
+}
+
+fn by_token(library: &Library, raw: &mut Client) {
+    for keys in [vec![LOCK], vec![LOCK, "{b}other"]] {
+        let take = format!("SECKILL.MLOCK {} {} {LONG} TOKEN theirs", keys.len(), keys.join(" "));
+        assert_eq!(raw.call(take)[0], "theirs");
+        check!(library, "renew" {"keys": keys, "token": "wrong", "ttl": 3 * LONG} => false);
+        check!(library, "renew" {"keys": keys, "token": "theirs", "ttl": 3 * LONG} => true);
+        assert!(raw.call(format!("PTTL {LOCK}")).int() > 2 * LONG as i64);
+        check!(library, "lockinfo" {"key": LOCK} => {"watchdog": null});
+        check!(library, "unlock" {"keys": keys, "token": "wrong"} => false);
+        check!(library, "unlock" {"keys": keys, "token": "theirs"} => true);
+        assert!(keys.iter().all(|key| is_free(raw, key)));
+    }
 }
 
 fn mistake(library: &Library, raw: &mut Client) {

@@ -16,6 +16,7 @@ pub fn sales(driver: &Driver, topology: Topology) {
     settings(&library);
     stock(&library);
     purchases(&library);
+    counter(&library, &mut raw);
     settling(&library, &mut raw);
     late_payment(&library, &mut raw);
     carts(&library, &mut raw);
@@ -29,6 +30,14 @@ pub fn sales(driver: &Driver, topology: Topology) {
 #[track_caller]
 fn assert_time(actual: &Value, raw: &mut Client, key_and_order: &str, field: &str) {
     assert_eq!(*actual, raw.call(format!("SECKILL.ORDER {key_and_order}")).field(field).int());
+}
+
+fn counter(library: &Library, raw: &mut Client) {
+    let key = "{b}plain";
+    check!(library, "take" {"key": key, "quantity": 1} => {"status": "NOTFOUND"});
+    assert_eq!(raw.call(format!("SET {key} 5")), "OK");
+    check!(library, "take" {"key": key, "quantity": 3} => {"status": "OK", "available": 2, "taken": 3});
+    check!(library, "take" {"key": key, "quantity": 3} => {"status": "SOLDOUT", "available": 2, "taken": 0});
 }
 
 fn settings(library: &Library) {

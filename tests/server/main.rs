@@ -1,33 +1,12 @@
-//! Behaviour on real servers, a file for each topic. `REDIS_SERVER` picks the binary.
+//! Behaviour on real servers, a folder for each subject. `REDIS_SERVER` picks the binary.
 
-mod acl;
-mod apply;
-mod arguments;
-mod carts;
 mod cluster;
-mod cluster_moves;
-mod damaged;
-mod exclusion;
-mod failover;
-mod features;
-mod fixture;
-mod formats;
-mod holds;
-mod known_failures;
-mod leaks;
+mod docs;
 mod locks;
-mod looking;
-mod manual;
-mod manual_replay;
-mod memory;
-mod monitoring;
-mod recipes;
+mod operations;
+mod orders;
+mod queue;
 mod replication;
-mod retention;
-mod safety;
 mod sales;
-mod stock;
 mod storage;
-mod streams;
-mod waiters;
-mod watchdogs;
+mod support;

@@ -1,0 +1,5 @@
+//! Redirections, and slots that move.
+
+pub mod many_keys;
+mod moves;
+mod redirections;

@@ -1,0 +1,5 @@
+//! The queue and the draw.
+
+mod draw;
+mod joining;
+mod serving;

@@ -1,8 +1,12 @@
 # docs/benchmarks.md says what is measured and how.
 
-SERVERS ?= redis-7.0 redis-8.8
+# The server whose figures are in the manual.
+BENCH_PUBLISHED := redis-7.0
+SERVERS ?= $(BENCH_PUBLISHED)
 ONLY ?=
-WORK ?= counter purchase sold-out stream lock
+# The path of another build of the module, to compare this one with.
+OTHER ?=
+WORK ?= purchase sold-out hold-batch hold-batch-confirm
 WAY ?= module
 
 BENCH_TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
@@ -13,23 +17,21 @@ BENCH_MAVEN := mvn --batch-mode --quiet --file benches/java/pom.xml
 BENCH := SECKILL_MODULE=$(MODULE) $(BENCH_TARGET)/load/bench
 BENCH_SETUP := --baseline $(BENCH_BASELINE) --servers $(SERVERS)
 BENCH_NEEDS := build bench-driver $(BENCH_BASELINE)
-# Only these sections need Java.
-BENCH_JAVA := $(if $(ONLY),$(findstring sale,$(ONLY))$(findstring contention,$(ONLY))$(findstring kinds,$(ONLY)),all)
+# Only these sections need Java, and only the first needs PostgreSQL.
+BENCH_RIVALS := $(if $(filter sale locks,$(or $(ONLY),sale)),$(BENCH_CLASSPATH)) $(if $(filter sale,$(or $(ONLY),sale)),bench-postgresql)
 
-.PHONY: bench bench-check bench-docs bench-profile bench-lint bench-driver
+.PHONY: bench bench-check bench-profile bench-lint bench-driver bench-postgresql
 
-bench: $(BENCH_NEEDS) $(if $(BENCH_JAVA),$(BENCH_CLASSPATH)) ## Measure the module beside its rivals (ONLY=sections SERVERS=names)
-	$(BENCH) --data $(BENCH_DATA) run $(BENCH_SETUP) --only $(ONLY)
+bench: $(BENCH_NEEDS) $(BENCH_RIVALS) ## Measure the module beside its rivals, and update docs/benchmarks.md (ONLY=sections SERVERS=names OTHER=module.so)
+	$(BENCH) --data $(BENCH_DATA) run $(BENCH_SETUP) $(if $(OTHER),--other $(OTHER)) --only $(ONLY)
+	$(if $(filter $(BENCH_PUBLISHED),$(SERVERS)),$(BENCH) --data $(BENCH_DATA) docs docs/benchmarks.md $(BENCH_PUBLISHED))
 
-bench-check: $(BENCH_NEEDS) $(if $(BENCH_JAVA),$(BENCH_CLASSPATH)) ## Run the benchmarks at tiny sizes, checking their work and not their speed
+bench-check: $(BENCH_NEEDS) $(BENCH_RIVALS) ## Run the benchmarks at tiny sizes, checking their work and not their speed
 	cargo test --quiet --locked --profile load --package bench
 	rm -rf $(BENCH_DATA)/check
-	$(BENCH) --data $(BENCH_DATA)/check run --quick $(BENCH_SETUP) --only $(ONLY) >/dev/null
+	$(BENCH) --data $(BENCH_DATA)/check run --quick $(BENCH_SETUP) --other $(MODULE) --only $(ONLY) >/dev/null
 	cp docs/benchmarks.md $(BENCH_DATA)/check
-	$(BENCH) --data $(BENCH_DATA)/check docs $(BENCH_DATA)/check/benchmarks.md
-
-bench-docs: bench-driver ## Write the figures and charts of the last `make bench` into docs/benchmarks.md
-	$(BENCH) --data $(BENCH_DATA) docs docs/benchmarks.md
+	$(BENCH) --data $(BENCH_DATA)/check docs $(BENCH_DATA)/check/benchmarks.md $(firstword $(SERVERS))
 
 bench-profile: $(BENCH_NEEDS) ## Count instructions under callgrind and keep the profiles (WORK=purchase WAY=module)
 	@scripts/need valgrind
@@ -43,6 +45,9 @@ bench-lint: $(BENCH_CLASSPATH) ## Lint the benchmarks' Lua, C and Java
 
 bench-driver:
 	cargo build --locked --profile load --package bench
+
+bench-postgresql:
+	@scripts/need '/usr/lib/postgresql/*/bin/initdb=postgresql'
 
 $(BENCH_BASELINE): benches/baseline.c
 	@scripts/need cc

@@ -1,4 +1,5 @@
--- SECKILL.DECR with BUYER and ORDER. KEYS: sale, and a stream if there is one. ARGV: quantity, buyer, order.
+-- SECKILL.DECR with BUYER and ORDER. ARGV: quantity, buyer, order.
+-- KEYS: sale; then a stream, if there is one; then a sorted set of deadlines, if purchases are holds.
 -- Calls into the server are what a script pays for, so the whole sale is one hash: one read and one write.
 local call, sale, buyer, order = redis.call, KEYS[1], ARGV[2], ARGV[3]
 local buyer_field, order_field = 'b' .. buyer, 'o' .. order
@@ -27,7 +28,14 @@ available = available - quantity
 call('HSET', sale, 'available', available, order_field, record, buyer_field, found[4] and bought or ARGV[1])
 if KEYS[2] then
   local at = now[1] .. ('00000' .. now[2]):sub(-6, -4)
-  call('XADD', KEYS[2], '*', 'event', 'sold', 'sale', sale, 'order', order, 'buyer', buyer,
-    'quantity', ARGV[1], 'at', at)
+  if KEYS[3] then
+    local deadline = now[1] + 900 .. at:sub(-3)
+    call('ZADD', KEYS[3], deadline, order)
+    call('XADD', KEYS[2], '*', 'event', 'held', 'sale', sale, 'order', order, 'buyer', buyer,
+      'quantity', ARGV[1], 'at', at, 'deadline', deadline)
+  else
+    call('XADD', KEYS[2], '*', 'event', 'sold', 'sale', sale, 'order', order, 'buyer', buyer,
+      'quantity', ARGV[1], 'at', at)
+  end
 end
 return { 'OK', available, quantity }

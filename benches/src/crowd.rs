@@ -3,11 +3,10 @@
 use std::io::ErrorKind;
 use std::time::Instant;
 
-use harness::{Client, PATIENCE, Server};
+use harness::{PATIENCE, Server};
 use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Token};
 
-use crate::run::processor_seconds;
 use crate::samples::quantiles;
 use crate::wire::{Batch, Wire, connect};
 
@@ -31,18 +30,13 @@ impl Crowd {
         Self { wires: (0..connections).map(open).collect(), poll }
     }
 
-    pub fn measure(&mut self, observer: &mut Client, requests: &[Batch], mut add: impl FnMut(&str, f64)) {
-        let mut waits_ms = Vec::new();
-        let seconds = processor_seconds(observer, || {
-            let start = Instant::now();
-            waits_ms = self.send_all(requests);
-            add("per_second", requests.len() as f64 / start.elapsed().as_secs_f64());
-        });
-        add("processor_us", seconds * 1e6 / requests.len() as f64);
-        let [p50, p99, p999] = quantiles(&mut waits_ms, [0.5, 0.99, 0.999]);
+    pub fn measure(&mut self, requests: &[Batch], mut add: impl FnMut(&str, f64)) {
+        let start = Instant::now();
+        let mut waits_ms = self.send_all(requests);
+        add("per_second", requests.len() as f64 / start.elapsed().as_secs_f64());
+        let [p50, p99] = quantiles(&mut waits_ms, [0.5, 0.99]);
         add("p50_ms", p50);
         add("p99_ms", p99);
-        add("p999_ms", p999);
     }
 
     /// Each connection sends its next request when its last has all its replies. Gives each wait, in milliseconds.

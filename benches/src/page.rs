@@ -1,33 +1,33 @@
 //! Writing the saved data into the manual's page, between `<!-- NAME -->` and `<!-- /NAME -->`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use crate::samples::Record;
-use crate::sections::SECTIONS;
+use crate::sections::PUBLISHED;
 
 /// A section that has no data keeps the figures that it has.
 pub fn rewrite(page: &Path, data: &Path) {
     let mut text = fs::read_to_string(page).expect("the page is readable");
-    let mut machines = BTreeSet::new();
-    for section in SECTIONS {
-        let Some(records) = Record::load(data, section.name) else {
-            eprintln!("No data for {0}: `make bench ONLY={0}` measures it.", section.name);
-            continue;
-        };
-        let mut content = (section.table)(&records).to_string();
-        if let Some(chart) = &section.chart {
-            let file = format!("charts/{}.svg", section.name);
-            fs::create_dir_all(page.with_file_name("charts")).expect("the page's folder is writable");
-            chart.draw(&records, &page.with_file_name(&file)).expect("the chart is drawn");
-            content += &format!("\n![{}]({file})\n", chart.title);
+    let mut platforms = BTreeMap::<_, Vec<_>>::new();
+    for section in PUBLISHED {
+        if let Some(record) = Record::load(data, section.name) {
+            fill(&mut text, section.name, &(section.table)(&record.samples).to_string());
+            platforms.entry(record.platform).or_default().push(section.name);
         }
-        fill(&mut text, section.name, &content);
-        machines.extend(records.into_iter().map(|record| record.hardware));
     }
-    assert!(!machines.is_empty(), "there is no data in {data:?}");
-    fill(&mut text, "hardware", &format!("Measured on {}.\n", Vec::from_iter(machines).join(", and on ")));
+    let describe = |(platform, sections): (&String, &Vec<_>)| {
+        let which = if sections.len() == PUBLISHED.len() {
+            String::new()
+        } else {
+            format!(" ({})", sections.join(", "))
+        };
+        format!("Measured{which} with {platform}.\n")
+    };
+    if !platforms.is_empty() {
+        fill(&mut text, "platform", &platforms.iter().map(describe).collect::<String>());
+    }
     fs::write(page, text).expect("the page is writable");
 }
 
@@ -35,5 +35,5 @@ fn fill(text: &mut String, name: &str, content: &str) {
     let find = |marker: &str| text.find(marker).unwrap_or_else(|| panic!("the page has no {marker}"));
     let opening = format!("<!-- {name} -->");
     let between = find(&opening) + opening.len()..find(&format!("<!-- /{name} -->"));
-    text.replace_range(between, &format!("\n\n{content}\n"));
+    text.replace_range(between, &format!("\n{content}"));
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use harness::{Client, Server, ServerBuilder, module_path, project_root, wait_until};
+use harness::{Client, Server, ServerBuilder, module_path, project_root};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub struct Run {
@@ -13,11 +13,12 @@ pub struct Run {
     pub title: String,
     pub binary: PathBuf,
     baseline: PathBuf,
+    other_build: Option<PathBuf>,
     quick: bool,
 }
 
 impl Run {
-    pub fn new(name: &str, baseline: &Path, quick: bool) -> Self {
+    pub fn new(name: &str, baseline: &Path, other_build: Option<&Path>, quick: bool) -> Self {
         let binary = output_of(Command::new(project_root().join("scripts/server-path")).arg(name));
         let version = output_of(Command::new(&binary).arg("--version")).replace("server v=", "");
         Self {
@@ -25,12 +26,21 @@ impl Run {
             title: version.split(' ').take(2).collect::<Vec<_>>().join(" "),
             binary: binary.into(),
             baseline: baseline.canonicalize().expect("the baseline module is built"),
+            other_build: other_build.map(|path| path.canonicalize().expect("the other build exists")),
             quick,
         }
     }
 
     pub fn server(&self) -> ServerBuilder {
-        Server::builder().binary(&self.binary).module(module_path()).module(&self.baseline)
+        self.server_with(module_path())
+    }
+
+    pub fn other_server(&self) -> ServerBuilder {
+        self.server_with(self.other_build.as_ref().expect("OTHER names another build of the module"))
+    }
+
+    fn server_with(&self, module: &Path) -> ServerBuilder {
+        Server::builder().binary(&self.binary).module(module).module(&self.baseline)
     }
 
     pub fn size(&self, full: usize, quick: usize) -> usize {
@@ -56,10 +66,6 @@ pub fn progress(what: &str, steps: usize) -> ProgressBar {
 pub fn in_turn<T>(items: &mut [T], round: usize) -> impl Iterator<Item = &mut T> {
     let (last, first) = items.split_at_mut(round % items.len());
     first.iter_mut().chain(last)
-}
-
-pub fn wait_for_waiters(client: &mut Client, waiters: usize) {
-    wait_until("that many clients wait", || client.info_int("clients", "blocked_clients") == waiters as i64);
 }
 
 /// The seconds of processor time that the server spends, in all its threads, while `work` runs.

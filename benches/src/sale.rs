@@ -6,6 +6,9 @@ use harness::Client;
 
 use crate::wire::Request;
 
+/// Longer than any run. The Lua scripts hold for as long.
+pub const HOLD: &str = "HOLD 900000";
+
 /// A buyer's id of 10 bytes.
 pub fn buyer(index: usize) -> String {
     format!("u{index:09}")
@@ -33,13 +36,26 @@ pub fn in_batches(
     expected: &'static str,
 ) -> impl Iterator<Item = Request> {
     split(purchases, size)
-        .map(move |purchases| (batch_of(format!("sale {options}").trim_end(), 1, purchases), expected))
+        .map(move |purchases| (batch_of(format!("sale {options}").trim_end(), purchases), expected))
 }
 
 /// `head` is the key and any options. Two spaces in a row leave a purchase's data empty.
-pub fn batch_of(head: &str, quantity: usize, purchases: Range<usize>) -> String {
+pub fn batch_of(head: &str, purchases: Range<usize>) -> String {
     let line = format!("SECKILL.BATCH {head} PURCHASES {}", purchases.len());
-    purchases.fold(line, |line, index| line + &format!(" {quantity} {} {} ", buyer(index), order(index)))
+    purchases.fold(line, |line, index| line + &format!(" 1 {} {} ", buyer(index), order(index)))
+}
+
+/// A code of 16 bytes. Codes look random, so they share no prefix that a server could make use of.
+pub fn code(index: usize) -> String {
+    format!("{:016x}", (index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
+
+pub fn add_codes(codes: Range<usize>) -> String {
+    add_units(codes.start, codes.map(code))
+}
+
+pub fn add_units(id: usize, names: impl ExactSizeIterator<Item = String>) -> String {
+    format!("SECKILL.ADDUNITS sale {id} UNITS {} {}", names.len(), Vec::from_iter(names).join(" "))
 }
 
 pub fn split(Range { start, end }: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {

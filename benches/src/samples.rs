@@ -23,16 +23,12 @@ impl Samples {
         self.0.contains_key(&name.join(" / "))
     }
 
-    pub fn values(&self, name: &[&str]) -> &[f64] {
+    fn values(&self, name: &[&str]) -> &[f64] {
         self.0.get(&name.join(" / ")).unwrap_or_else(|| panic!("no data for {name:?}: run its section again"))
     }
 
-    pub fn spread(&self, name: &[&str]) -> Spread {
-        Spread::of(self.values(name).to_vec())
-    }
-
     pub fn median(&self, name: &[&str]) -> f64 {
-        self.spread(name).median
+        Spread::of(self.values(name).to_vec()).median
     }
 
     /// Divides round by round, which cancels what slowed both in that round.
@@ -75,36 +71,28 @@ pub fn quantiles<const N: usize>(values: &mut [f64], fractions: [f64; N]) -> [f6
 /// One section's run on one server.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
-    section: String,
-    pub server_name: String,
-    pub server: String,
-    pub hardware: String,
+    /// The server's version, and the machine.
+    pub platform: String,
     pub samples: Samples,
 }
 
 impl Record {
-    pub fn new(section: &str, run: &Run, samples: Samples) -> Self {
-        let (server_name, server) = (run.name.clone(), run.title.clone());
-        Self { section: section.to_owned(), server_name, server, hardware: hardware(), samples }
+    pub fn new(run: &Run, samples: Samples) -> Self {
+        Self { platform: format!("{}, on {}", run.title, hardware()), samples }
     }
 
-    pub fn save(&self, data: &Path) {
-        let folder = data.join(&self.section);
+    /// `folder` has one server's records.
+    pub fn save(&self, folder: &Path, section: &str) {
         let json = serde_json::to_string(self).expect("a record is plain data");
-        fs::create_dir_all(&folder)
-            .and_then(|()| fs::write(folder.join(format!("{}.json", self.server_name)), json))
+        fs::create_dir_all(folder)
+            .and_then(|()| fs::write(folder.join(format!("{section}.json")), json))
             .expect("the data folder is writable");
     }
 
-    /// The section's latest run on each server, if it has been run.
-    pub fn load(data: &Path, section: &str) -> Option<Vec<Self>> {
-        let mut records: Vec<Self> = fs::read_dir(data.join(section))
-            .ok()?
-            .map(|entry| entry.and_then(|entry| fs::read(entry.path())).expect("the data is readable"))
-            .map(|json| serde_json::from_slice(&json).expect("the data is a saved run"))
-            .collect();
-        records.sort_by(|a, b| a.server_name.cmp(&b.server_name));
-        Some(records)
+    /// The section's latest run, if it has been run.
+    pub fn load(folder: &Path, section: &str) -> Option<Self> {
+        let json = fs::read(folder.join(format!("{section}.json"))).ok()?;
+        Some(serde_json::from_slice(&json).expect("the data is a saved run"))
     }
 }
 

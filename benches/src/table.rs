@@ -9,9 +9,10 @@ impl Table {
         Self(vec![headings.iter().map(|&heading| heading.to_owned()).collect()])
     }
 
-    pub fn row(&mut self, cells: &[&dyn fmt::Display]) {
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<String>>) {
+        let cells: Vec<_> = cells.into_iter().map(Into::into).collect();
         assert_eq!(cells.len(), self.0[0].len());
-        self.0.push(cells.iter().map(ToString::to_string).collect());
+        self.0.push(cells);
     }
 }
 

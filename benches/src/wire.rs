@@ -49,7 +49,7 @@ impl Batch {
 }
 
 /// Encodes the requests as they are needed, `depth` to a batch.
-pub fn batches(mut requests: impl Iterator<Item = Request>, depth: usize) -> impl Iterator<Item = Batch> {
+fn batches(mut requests: impl Iterator<Item = Request>, depth: usize) -> impl Iterator<Item = Batch> {
     std::iter::from_fn(move || {
         Some(requests.by_ref().take(depth).collect::<Batch>()).filter(|batch| !batch.expected.is_empty())
     })
@@ -71,16 +71,6 @@ impl Wire {
     pub fn to(server: &Server) -> Self {
         Self::new(connect(server))
     }
-
-    /// Connections that the server has already accepted.
-    pub fn many(server: &Server, count: usize) -> Vec<Self> {
-        let open = |_| {
-            let mut wire = Self::to(server);
-            wire.exchange(&Batch::of("PING", "+PONG"));
-            wire
-        };
-        (0..count).map(open).collect()
-    }
 }
 
 impl<S: Read + Write> Wire<S> {
@@ -100,14 +90,13 @@ impl<S: Read + Write> Wire<S> {
         }
     }
 
-    /// Sends the requests `depth` at a time, checks their replies, and gives their number.
-    pub fn exchange_all(&mut self, requests: impl Iterator<Item = Request>, depth: usize) -> usize {
+    /// Sends the requests `depth` at a time, and checks their replies.
+    pub fn exchange_all(&mut self, requests: impl Iterator<Item = Request>, depth: usize) {
         let bar = progress("commands", requests.size_hint().0);
         for batch in batches(requests, depth) {
             self.exchange(&batch);
             bar.inc(batch.expected.len() as u64);
         }
-        bar.position() as usize
     }
 
     pub fn receive(&mut self, expected: &str) -> &[u8] {

@@ -1,106 +1,59 @@
 //! What an application sees without pipelining: many connections, each with one purchase in flight.
 
 use super::Section;
-use crate::chart::{Bar, Chart};
 use crate::crowd::Crowd;
 use crate::run::{Run, in_turn, progress};
-use crate::samples::{Record, Samples};
+use crate::samples::Samples;
 use crate::table::{Table, figure};
-use crate::wire::batches;
-use crate::workload::{Way, Work, Workload};
+use crate::track::Track;
+use crate::wire::Batch;
+use crate::workload::{Way, Work};
 
-pub const SECTION: Section = Section {
-    name: "latency",
-    measure,
-    table,
-    chart: Some(Chart { title: "Purchases a second without pipelining (more is better)", bars }),
-};
+pub const SECTION: Section = Section { name: "latency", measure, table };
 
-/// A name, the number of connections, and whether there are a replica and an AOF.
-const SETUPS: [(&str, usize, bool); 4] = [
-    ("50 clients", 50, false),
-    ("1,000 clients", 1000, false),
-    ("50 clients, replica and AOF", 50, true),
-    ("1,000 clients, replica and AOF", 1000, true),
+const CONNECTIONS: usize = 50;
+const ALONE: &str = "one server";
+const REPLICATED: &str = "AOF and a replica";
+
+/// A setup, a way, and whether its client sends `WAIT` behind each purchase. Each setup has the module first.
+const ROWS: [(&str, &str, Way, bool); 5] = [
+    (ALONE, "seckill", Way::Module, false),
+    (ALONE, "Lua", Way::Lua, false),
+    (REPLICATED, "seckill", Way::Module, false),
+    (REPLICATED, "Lua and `WAIT`", Way::Lua, true),
+    (REPLICATED, "Lua alone, which a failover can undo", Way::Lua, false),
 ];
-const WORKLOADS: [(Work, Way); 3] =
-    [(Work::Purchase, Way::Module), (Work::Purchase, Way::Lua), (Work::SoldOut, Way::Empty)];
 
 fn measure(run: &Run) -> Samples {
-    let (rounds, commands) = (run.size(7, 1), run.size(25_000, 2000));
-    let bar = progress("rounds", SETUPS.len() * rounds);
+    let (rounds, purchases) = (run.size(7, 1), run.size(20_000, 500));
     let mut samples = Samples::default();
-    for (setup, connections, is_durable) in SETUPS {
-        // A rewrite's fork would land in whichever round happened to cross the threshold.
-        let aof = if is_durable { "appendonly yes\nauto-aof-rewrite-percentage 0" } else { "" };
-        let server = run.server().set(aof).start();
-        let replica = is_durable.then(|| server.start_replica());
-        let (mut client, mut crowd) = (server.client(), Crowd::connect(&server, connections));
-        let mut workloads = WORKLOADS.map(|(work, way)| {
-            let workload = Workload::new(&mut client, work, way, None).expect("every server can sell");
-            (Vec::from_iter(batches((0..commands).map(|index| workload.request(index)), 1)), workload)
-        });
-        for round in 0..rounds {
-            for (requests, workload) in in_turn(&mut workloads, round) {
-                workload.prepare(&mut client);
-                replica.iter().for_each(|replica| server.wait_for_replica(replica));
-                crowd.measure(&mut client, requests, |metric, value| {
-                    samples.add(&[setup, workload.way.label(), metric], value)
-                });
-                workload.verify(&mut client, commands);
-                if let Some(replica) = &replica {
-                    server.wait_for_replica(replica);
-                    workload.verify(&mut replica.client(), commands);
-                }
+    for setup in [ALONE, REPLICATED] {
+        let mut track = if setup == ALONE { Track::alone } else { Track::replicated }(run.server());
+        let mut crowd = Crowd::connect(&track.primary, CONNECTIONS);
+        let encode = |(_, name, way, waits): (_, _, _, bool)| {
+            let workload = track.workload(Work::Stream, way, purchases).expect("both ways can sell");
+            let wait = waits.then(|| ("WAIT 1 0".to_owned(), ":1"));
+            let requests = workload.pipelines.concat().into_iter();
+            let requests = requests.map(|request| [request].into_iter().chain(wait.clone()).collect());
+            (name, requests.collect::<Vec<Batch>>(), workload)
+        };
+        let mut ways: Vec<_> = ROWS.into_iter().filter(|row| row.0 == setup).map(encode).collect();
+        for round in progress(setup, rounds).wrap_iter(0..rounds) {
+            for (name, requests, workload) in in_turn(&mut ways, round) {
+                track.prepare(workload);
+                crowd.measure(requests, |metric, value| samples.add(&[setup, name, metric], value));
+                track.verify(workload);
             }
-            bar.inc(1);
         }
     }
     samples
 }
 
-fn rows() -> impl Iterator<Item = (&'static str, Way)> {
-    SETUPS.into_iter().flat_map(|(setup, ..)| WORKLOADS.map(|(_, way)| (setup, way)))
-}
-
-fn table(records: &[Record]) -> Table {
-    let mut table = Table::new(&[
-        "server",
-        "setup",
-        "way",
-        "a second",
-        "× Lua",
-        "p50, ms",
-        "p99, ms",
-        "p99.9, ms",
-        "server µs each",
-    ]);
-    for Record { server, samples, .. } in records {
-        for (setup, way) in rows() {
-            let median = |metric| figure(samples.median(&[setup, way.label(), metric]));
-            let rate = |way: Way| [setup, way.label(), "per_second"];
-            let gain = samples.ratio(&rate(way), &rate(Way::Lua));
-            table.row(&[
-                server,
-                &setup,
-                &way.label(),
-                &median("per_second"),
-                &if way == Way::Lua { String::new() } else { gain.to_string() },
-                &median("p50_ms"),
-                &median("p99_ms"),
-                &median("p999_ms"),
-                &median("processor_us"),
-            ]);
-        }
+fn table(samples: &Samples) -> Table {
+    let mut table = Table::new(&["Servers", "Way", "Purchases a second", "p50, ms", "p99, ms"]);
+    for (setup, way, ..) in ROWS {
+        let median = |metric| figure(samples.median(&[setup, way, metric]));
+        table.row([setup, way, &median("per_second"), &median("p50_ms"), &median("p99_ms")]);
     }
     table
-}
-
-fn bars(record: &Record) -> Vec<Bar> {
-    let bar = |(setup, way): (&str, Way)| Bar {
-        label: format!("{setup}: {}", way.label()),
-        value: record.samples.spread(&[setup, way.label(), "per_second"]),
-        is_module: way == Way::Module,
-    };
-    rows().map(bar).collect()
 }

@@ -1,85 +1,67 @@
-//! Bytes for each order, with its buyer, in a sale of a million, and for each of a million sales with one order.
-
-use harness::Client;
+//! The growth of the server's memory for each order, each small sale and each code.
 
 use super::Section;
 use crate::run::Run;
-use crate::sale::{sale_total, small_sale};
-use crate::samples::{Record, Samples};
-use crate::table::{Table, count, figure};
-use crate::wire::Wire;
-use crate::workload::{PIPELINE_DEPTH, TAKEN, Way, Work, Workload};
+use crate::sale::{HOLD, purchase_from, small_sale};
+use crate::samples::Samples;
+use crate::table::{Table, figure};
+use crate::track::Track;
+use crate::workload::{PIPELINE_DEPTH, TAKEN, Way, Work, buy};
 
-pub const SECTION: Section = Section { name: "memory", measure, table, chart: None };
+pub const SECTION: Section = Section { name: "memory", measure, table };
 
-/// Stores that many things on an empty server, and gives what `MEMORY USAGE` says of each.
-type Fill = fn(&mut Client, &mut Wire, &Workload, usize) -> f64;
+/// Stores that many things on an empty server.
+type Fill = fn(&mut Track, Way, usize);
 
-const CASES: [(Way, &str, Fill); 5] = [
-    (Way::Module, "sold orders", sell),
-    (Way::Module, "held orders", hold),
-    (Way::Lua, "sold orders", sell),
-    (Way::Module, "sales with one hold", open_small_sales),
-    (Way::Lua, "sales with one order", open_small_sales),
+const ROWS: [(&str, usize, Fill); 3] = [
+    ("an order and its buyer, in a sale of a million", 1_000_000, sell),
+    ("a sale with one order", 200_000, open_small_sales),
+    ("a free code of 16 bytes, in a sale of a million", 1_000_000, stock_codes),
 ];
-const HOLD: &str = "HOLD 900000";
+const WAYS: [Way; 2] = [Way::Module, Way::Lua];
 
 fn measure(run: &Run) -> Samples {
-    let number = run.size(1_000_000, 2000);
     let mut samples = Samples::default();
-    samples.add(&["number"], number as f64);
-    for (way, things, fill) in CASES {
-        let server = run.server().start();
-        let mut client = server.client();
-        let workload = Workload::new(&mut client, Work::Purchase, way, None).expect("every server can sell");
-        workload.prepare(&mut client);
-        let before = client.info_int("memory", "used_memory");
-        let reported = fill(&mut client, &mut Wire::to(&server), &workload, number);
-        let allocated = client.info_int("memory", "used_memory") - before;
-        samples.add(&[way.label(), things, "allocated"], allocated as f64 / number as f64);
-        samples.add(&[way.label(), things, "reported"], reported);
+    for ((row, number, fill), way) in ROWS.into_iter().flat_map(|row| WAYS.map(|way| (row, way))) {
+        let (mut track, number) = (Track::alone(run.server()), run.size(number, 2000));
+        let before = track.client.info_int("memory", "used_memory");
+        fill(&mut track, way, number);
+        let allocated = track.client.info_int("memory", "used_memory") - before;
+        samples.add(&[row, way.label()], allocated as f64 / number as f64);
     }
     samples
 }
 
-fn sell(client: &mut Client, wire: &mut Wire, workload: &Workload, orders: usize) -> f64 {
-    wire.exchange_all((0..orders).map(|index| workload.request(index)), PIPELINE_DEPTH);
-    workload.verify(client, orders);
-    usage(client, "sale") / orders as f64
+fn sell(track: &mut Track, way: Way, orders: usize) {
+    let workload = track.workload(Work::Purchase, way, orders).expect("both ways can sell");
+    track.time(&workload, &workload.encode());
 }
 
-fn hold(client: &mut Client, wire: &mut Wire, workload: &Workload, orders: usize) -> f64 {
-    assert_eq!(client.call(format!("SECKILL.ALTER sale {HOLD}")), "OK");
-    let reported = sell(client, wire, workload, orders);
-    assert_eq!(sale_total(client, "held"), orders);
-    reported
+fn stock_codes(track: &mut Track, way: Way, codes: usize) {
+    track.prepare(&track.workload(Work::CodeBatch, way, codes).expect("both ways have codes"));
 }
 
-fn open_small_sales(client: &mut Client, wire: &mut Wire, workload: &Workload, sales: usize) -> f64 {
+fn open_small_sales(track: &mut Track, way: Way, sales: usize) {
     let requests = (0..sales).flat_map(|index| {
         let sale = small_sale(index);
-        let create = match workload.way {
-            Way::Lua => (format!("HSET {sale} available 100 limit 1"), ":2"),
-            _ => (format!("SECKILL.CREATE {sale} 100 LIMIT 1 {HOLD}"), ":1"),
-        };
-        [create, (workload.purchase(&sale, index), TAKEN)]
-    });
-    wire.exchange_all(requests, PIPELINE_DEPTH);
-    usage(client, &small_sale(sales / 2))
-}
-
-fn usage(client: &mut Client, key: &str) -> f64 {
-    client.call(format!("MEMORY USAGE {key} SAMPLES 0")).int() as f64
-}
-
-fn table(records: &[Record]) -> Table {
-    let mut table = Table::new(&["server", "way", "what is stored", "bytes each", "by MEMORY USAGE"]);
-    for Record { server, samples, .. } in records {
-        for (way, things, _) in CASES {
-            let bytes = |source| figure(samples.median(&[way.label(), things, source]));
-            let stored = format!("{} {things}", count(samples.median(&["number"]) as usize));
-            table.row(&[server, &way.label(), &stored, &bytes("allocated"), &bytes("reported")]);
+        if way == Way::Lua {
+            let purchase = buy(&track.scripts.purchase, &format!("1 {sale}"), 1, index..index + 1);
+            [(format!("HSET {sale} available 100 limit 1"), ":2"), (purchase, TAKEN)]
+        } else {
+            [
+                (format!("SECKILL.CREATE {sale} 100 LIMIT 1 {HOLD}"), ":1"),
+                (purchase_from(&sale, index), TAKEN),
+            ]
         }
+    });
+    track.wire.exchange_all(requests, PIPELINE_DEPTH);
+}
+
+fn table(samples: &Samples) -> Table {
+    let mut table = Table::new(&["What is stored", "seckill, bytes", "Lua, bytes"]);
+    for (row, ..) in ROWS {
+        let [ours, theirs] = WAYS.map(|way| figure(samples.median(&[row, way.label()])));
+        table.row([row, &ours, &theirs]);
     }
     table
 }

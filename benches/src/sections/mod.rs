@@ -1,53 +1,33 @@
-//! The sections, in the order that they run. Each file measures one thing and lays out its table.
+//! The sections, in the order that they run. Each measures one thing and lays out its table.
 
-mod amend;
-mod batch;
-mod contention;
-mod draw;
-mod handover;
-mod held;
-mod kinds;
+mod builds;
 mod latency;
-mod lease;
+mod locks;
 mod memory;
 mod processor;
-mod queue;
-mod readers;
 mod sale;
-mod scale;
-mod shared;
 mod stalls;
-mod watchdog;
 
-use crate::chart::Chart;
 use crate::run::Run;
-use crate::samples::{Record, Samples};
+use crate::samples::Samples;
 use crate::table::Table;
 
 pub struct Section {
     pub name: &'static str,
     pub measure: fn(&Run) -> Samples,
-    pub table: fn(&[Record]) -> Table,
-    pub chart: Option<Chart>,
+    pub table: fn(&Samples) -> Table,
 }
 
-pub const SECTIONS: &[Section] = &[
-    processor::SECTION,
-    batch::SECTION,
-    memory::SECTION,
-    latency::SECTION,
-    held::SECTION,
-    sale::SECTION,
-    contention::SECTION,
-    kinds::SECTION,
-    handover::SECTION,
-    shared::SECTION,
-    lease::SECTION,
-    scale::SECTION,
-    amend::SECTION,
-    queue::SECTION,
-    stalls::SECTION,
-    draw::SECTION,
-    watchdog::SECTION,
-    readers::SECTION,
+/// Those that have a table in the manual.
+pub const PUBLISHED: [&Section; 7] = [
+    &processor::REPLICATED,
+    &processor::ALONE,
+    &latency::SECTION,
+    &sale::SECTION,
+    &locks::SECTION,
+    &memory::SECTION,
+    &stalls::SECTION,
 ];
+
+/// It needs another build of the module.
+pub const BUILDS: &Section = &builds::SECTION;

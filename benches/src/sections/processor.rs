@@ -1,77 +1,60 @@
-//! The server's processor time for each pipelined command, by the module and by its rivals.
+//! The server's processor time for pipelined work, by the module and by Lua.
 
 use super::Section;
-use crate::chart::{Bar, Chart};
-use crate::race::race;
-use crate::run::Run;
-use crate::samples::{Record, Samples};
+use crate::samples::Samples;
 use crate::table::{Table, figure};
-use crate::workload::{Way, Work};
+use crate::track::Track;
+use crate::workload::Way;
+use crate::workload::Work::{self, *};
 
-pub const SECTION: Section = Section {
-    name: "processor",
-    measure,
-    table,
-    chart: Some(Chart { title: "Server processor time for each command, ns (less is better)", bars }),
+pub const REPLICATED: Section = Section {
+    name: "orders",
+    measure: |run| Track::replicated(run.server()).race(&ORDERS, run.size(13, 1), run.size(20_480, 1024)),
+    table: replicated_table,
 };
 
-const COMPARISONS: [(Work, Way); 9] = [
-    (Work::Counter, Way::Lua),
-    (Work::Counter, Way::Increx),
-    (Work::Counter, Way::Decrby),
-    (Work::Purchase, Way::Lua),
-    (Work::SoldOut, Way::Lua),
-    (Work::SoldOut, Way::Empty),
-    (Work::Stream, Way::Lua),
-    (Work::Lock, Way::Lua),
-    (Work::Lock, Way::Delex),
-];
+pub const ALONE: Section = Section {
+    name: "processor",
+    measure: |run| Track::alone(run.server()).race(&COMMANDS, run.size(21, 1), run.size(10_240, 1024)),
+    table: lone_table,
+};
 
-/// Each piece of work, with the module and its rivals.
-fn contests() -> impl Iterator<Item = (Work, Vec<Way>)> {
-    COMPARISONS.chunk_by(|a, b| a.0 == b.0).map(|rivals| {
-        (rivals[0].0, [Way::Module].into_iter().chain(rivals.iter().map(|rival| rival.1)).collect())
-    })
-}
+const ORDERS: [Work; 3] = [Hold, HoldBatch, HoldBatchConfirm];
+const COMMANDS: [Work; 11] =
+    [Counter, Lock, Purchase, Batch, SoldOut, SoldOutBatch, CodeBatch, Seats, SmallHall, LargeHall, SeatMap];
+const HEADINGS: [&str; 5] = ["Work", "seckill, µs", "Lua, µs", "Times as fast", "Beside Lua in batches"];
 
-fn measure(run: &Run) -> Samples {
-    let contests = contests().map(|(work, ways)| ways.into_iter().map(|way| (work, way, None)).collect());
-    race(run, run.size(41, 2), run.size(10_000, 1000), contests)
-}
-
-fn table(records: &[Record]) -> Table {
-    let mut table = Table::new(&["server", "work", "seckill, ns", "rival", "rival, ns", "seckill has"]);
-    for Record { server, samples, .. } in records {
-        for (work, way) in COMPARISONS {
-            let (ours, theirs) = (&[work.label(), Way::Module.label()], &[work.label(), way.label()]);
-            if !samples.has(theirs) {
-                continue;
-            }
-            let (ratio, of_what) = match way {
-                Way::Lua => (samples.ratio(theirs, ours), "speed"),
-                _ => (samples.ratio(ours, theirs), "cost"),
-            };
-            table.row(&[
-                server,
-                &work.label(),
-                &figure(samples.median(ours)),
-                &way.label(),
-                &figure(samples.median(theirs)),
-                &format!("{ratio} × its {of_what}"),
-            ]);
-        }
+fn replicated_table(samples: &Samples) -> Table {
+    let mut table = Table::new(&[&HEADINGS[..], &["Replica: seckill, µs", "Lua, µs"]].concat());
+    for work in ORDERS {
+        let replica = [Way::Module, Way::Lua].map(|way| micros(samples, work, way, "replica"));
+        table.row([&cells(samples, work)[..], &replica].concat());
     }
     table
 }
 
-fn bars(record: &Record) -> Vec<Bar> {
-    contests()
-        .flat_map(|(work, ways)| ways.into_iter().map(move |way| ([work.label(), way.label()], way)))
-        .filter(|(name, _)| record.samples.has(name))
-        .map(|(name, way)| Bar {
-            label: name.join(": "),
-            value: record.samples.spread(&name),
-            is_module: way == Way::Module,
-        })
-        .collect()
+fn lone_table(samples: &Samples) -> Table {
+    let mut table = Table::new(&HEADINGS);
+    COMMANDS.into_iter().for_each(|work| table.row(cells(samples, work)));
+    let floor = micros(samples, SoldOut, Way::Empty, "primary");
+    table.row(["for scale, a module command that does nothing", &floor, "", "", ""]);
+    table
+}
+
+fn cells(samples: &Samples, work: Work) -> [String; 5] {
+    let series = |way: Way| [work.label(), way.label(), "primary"];
+    let gain = |way| samples.has(&series(way)).then(|| samples.ratio(&series(way), &series(Way::Module)));
+    [
+        work.label().into(),
+        micros(samples, work, Way::Module, "primary"),
+        micros(samples, work, Way::Lua, "primary"),
+        gain(Way::Lua).map(|gain| gain.to_string()).unwrap_or_default(),
+        gain(Way::LuaBatch).map(|gain| figure(gain.median)).unwrap_or_default(),
+    ]
+}
+
+/// Empty if the work is not done that way.
+fn micros(samples: &Samples, work: Work, way: Way, server: &str) -> String {
+    let series = [work.label(), way.label(), server];
+    if samples.has(&series) { figure(samples.median(&series) / 1e3) } else { String::new() }
 }

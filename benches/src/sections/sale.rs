@@ -1,70 +1,39 @@
-//! One whole sale from Java, by the module and by what shops use instead. Sale.java does the buying.
+//! A sale from Java, by the module and by what shops use instead. Sale.java does the buying.
+
+use std::process::Command;
+
+use harness::free_port;
 
 use super::Section;
-use crate::chart::{Bar, Chart};
 use crate::java;
 use crate::run::Run;
-use crate::samples::{Record, Samples};
-use crate::table::{Table, figure};
+use crate::samples::Samples;
+use crate::table::Table;
+use crate::track::AOF;
 
-pub const SECTION: Section = Section {
-    name: "sale",
-    measure,
-    table,
-    chart: Some(Chart { title: "Buyers answered a second in a whole sale (more is better)", bars }),
-};
+pub const SECTION: Section = Section { name: "sale", measure, table };
 
 /// The Java program's name for a way, and its label.
-const WAYS: [(&str, &str); 6] = [
-    ("module", "SECKILL.DECR"),
+const WAYS: [(&str, &str); 4] = [
+    ("module", "`SECKILL.DECR`"),
     ("lua", "Lua"),
-    ("watch", "WATCH and MULTI"),
-    ("set-nx", "SET NX lock"),
-    ("redisson", "Redisson RLock"),
-    ("redisson-look", "Redisson RLock after a GET"),
+    ("postgresql", "PostgreSQL"),
+    ("redisson", "a Redisson lock around `GET` and `SET`"),
 ];
 
 fn measure(run: &Run) -> Samples {
-    let (rounds, units, buyers) = (run.size(10, 2), run.size(1000, 50), run.size(500_000, 500));
-    java::measure(run, SECTION.name, WAYS.len(), rounds, &[units, buyers])
+    let server = run.server().set(AOF).set("appendfsync always").start();
+    // Debian's tool runs a command beside a throwaway PostgreSQL, which its environment names.
+    let mut java = Command::new("pg_virtualenv");
+    java.env("PGPORT", free_port().to_string()).args(["-t", "-o", "fsync=on", "java"]);
+    java::measure(java, &server, SECTION.name, 2 * WAYS.len(), run.size(5, 1), run.size(700, 50))
 }
 
-fn table(records: &[Record]) -> Table {
-    let mut table = Table::new(&[
-        "server",
-        "way",
-        "seconds",
-        "buyers a second, by tenths",
-        "p50, ms",
-        "p99, ms",
-        "p99.9, ms",
-        "seckill's speed, ×",
-    ]);
-    for Record { server, samples, .. } in records {
-        let seconds = |way| samples.values(&[way, "seconds"]).iter().sum::<f64>();
-        for (way, label) in WAYS {
-            let median = |metric| figure(samples.median(&[way, metric]));
-            // Of the whole sale: a median would leave out the first round, in which the units are sold.
-            let gain = seconds(way) / seconds("module");
-            table.row(&[
-                server,
-                &label,
-                &figure(seconds(way)),
-                &samples.spread(&[way, "per_second"]),
-                &median("p50_ms"),
-                &median("p99_ms"),
-                &median("p999_ms"),
-                &if way == "module" { String::new() } else { figure(gain) },
-            ]);
-        }
+fn table(samples: &Samples) -> Table {
+    let mut table = Table::new(&["Way", "Orders a second", "p99, ms", "Refusals a second", "p99, ms"]);
+    for (way, label) in WAYS {
+        let phases = ["selling", "sold-out"].map(|phase| format!("{way}-{phase}"));
+        table.row([label.to_owned()].into_iter().chain(java::rates_and_waits(samples, &phases)));
     }
     table
-}
-
-fn bars(record: &Record) -> Vec<Bar> {
-    Vec::from(WAYS.map(|(way, label)| Bar {
-        label: label.to_owned(),
-        value: record.samples.spread(&[way, "per_second"]),
-        is_module: way == "module",
-    }))
 }

@@ -10,7 +10,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.function.LongPredicate;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
@@ -21,7 +20,7 @@ import redis.clients.jedis.Jedis;
 
 /** An application server: threads with a Jedis connection each, and one Redisson between them. */
 final class Crowd implements AutoCloseable {
-  private static final int THREADS = 50;
+  static final int THREADS = 50;
   private static final int TIMEOUT_MS = 60_000;
   private static final String HOST = "127.0.0.1";
 
@@ -53,15 +52,15 @@ final class Crowd implements AutoCloseable {
     redisson = Redisson.create(config);
   }
 
-  /** Threads take turns, each giving a time in nanoseconds, while their count passes the test. */
-  Round run(LongPredicate more, ToLongFunction<Jedis> turn) throws InterruptedException {
+  /** Threads take turns for that long, at least one each. A turn gives a time in nanoseconds. */
+  Round runFor(int ms, ToLongFunction<Jedis> turn) throws InterruptedException {
     CompletionService<Histogram> finished = new ExecutorCompletionService<>(threads);
     long start = System.nanoTime();
     for (Jedis connection : connections) {
       finished.submit(
           () -> {
             Histogram own = new Histogram(2);
-            while (more.test(own.getTotalCount())) {
+            while (own.getTotalCount() == 0 || System.nanoTime() - start < ms * 1_000_000L) {
               own.recordValue(turn.applyAsLong(connection));
             }
             return own;
@@ -78,12 +77,6 @@ final class Crowd implements AutoCloseable {
     return new Round((System.nanoTime() - start) / 1e9, nanos);
   }
 
-  /** Runs for that long. Each thread takes its first turn however late it starts. */
-  Round runFor(int ms, ToLongFunction<Jedis> turn) throws InterruptedException {
-    long end = System.nanoTime() + ms * 1_000_000L;
-    return run(turns -> turns == 0 || System.nanoTime() < end, turn);
-  }
-
   /** Numbers the connections, and so the threads of a round, from 0. */
   int placeOf(Jedis jedis) {
     return connections.indexOf(jedis);
@@ -96,10 +89,6 @@ final class Crowd implements AutoCloseable {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-  }
-
-  long commandsProcessed() {
-    return Long.parseLong(admin.info("stats").split("total_commands_processed:")[1].split("\r")[0]);
   }
 
   @Override

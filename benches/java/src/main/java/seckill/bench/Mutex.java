@@ -4,11 +4,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.redisson.api.RLock;
 import redis.clients.jedis.Jedis;
-import redis.clients.jedis.params.SetParams;
 
 /** A way to take a lock. All have the same fixed lease, so none pays for a watchdog. */
 interface Mutex {
@@ -66,18 +64,6 @@ interface Mutex {
     all.addAll(middle);
     all.addAll(tail);
     return all.toArray(String[]::new);
-  }
-
-  /** Retries after a millisecond or two, at random so that the threads do not move in step. */
-  static Mutex polling(String key, String unlockSha) {
-    SetParams ifFree = SetParams.setParams().nx().px(LEASE_MS);
-    return jedis -> {
-      String token = newToken();
-      while (jedis.set(key, token, ifFree) == null) {
-        LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(1_000_000, 2_000_000));
-      }
-      return () -> checkReleased(jedis.evalsha(unlockSha, List.of(key), List.of(token)), 1);
-    };
   }
 
   static Mutex redisson(RLock lock) {

@@ -15,11 +15,10 @@ import org.HdrHistogram.Recorder;
 import org.redisson.api.RLock;
 import org.redisson.api.RPermitExpirableSemaphore;
 import org.redisson.api.RReadWriteLock;
-import org.redisson.api.RSemaphore;
 import redis.clients.jedis.Jedis;
 
-/** A read-write lock, a semaphore and pairs of locks, that every thread wants all the time. */
-final class Kinds {
+/** Locks of each kind, which every thread wants all the time. */
+final class Locks {
   private static final int WRITERS = 5;
   private static final int PERMITS = 10;
   private static final int LOCKS = 10;
@@ -30,7 +29,7 @@ final class Kinds {
   private final Crowd crowd;
   private final Recorder writersNanos = new Recorder(2);
 
-  Kinds(Crowd crowd) {
+  Locks(Crowd crowd) {
     this.crowd = crowd;
   }
 
@@ -56,6 +55,8 @@ final class Kinds {
   private List<Way> ways() {
     RReadWriteLock document = crowd.redisson.getReadWriteLock("redisson-document");
     List<Way> ways = new ArrayList<>();
+    ways.add(semaphore("module-lock", 1, Mutex.blocking("lock")));
+    ways.add(semaphore("redisson-lock", 1, Mutex.redisson(crowd.redisson.getLock("redisson"))));
     ways.add(
         readWrite("module-read-write", Mutex.shared("document", 0), Mutex.blocking("document")));
     ways.add(
@@ -63,9 +64,8 @@ final class Kinds {
             "redisson-read-write",
             Mutex.redisson(document.readLock()),
             Mutex.redisson(document.writeLock())));
-    ways.add(semaphore("module-semaphore", Mutex.shared("permits", PERMITS)));
-    ways.add(semaphore("redisson-expirable", expirableSemaphore()));
-    ways.add(semaphore("redisson-semaphore", plainSemaphore()));
+    ways.add(semaphore("module-semaphore", PERMITS, Mutex.shared("permits", PERMITS)));
+    ways.add(semaphore("redisson-semaphore", PERMITS, expirableSemaphore()));
     ways.add(pairs("module-multi", Mutex::several));
     ways.add(pairs("redisson-multi", this::multiLock));
     return ways;
@@ -87,10 +87,10 @@ final class Kinds {
         });
   }
 
-  private static Way semaphore(String name, Mutex permit) {
+  private static Way semaphore(String name, int permits, Mutex permit) {
     AtomicInteger holders = new AtomicInteger();
     return new Way(
-        name, jedis -> permit.hold(jedis, () -> isAmong(holders, () -> holders.get() <= PERMITS)));
+        name, jedis -> permit.hold(jedis, () -> isAmong(holders, () -> holders.get() <= permits)));
   }
 
   /** Each turn wants two different locks, chosen at random. */
@@ -129,15 +129,6 @@ final class Kinds {
               .toCompletableFuture()
               .join();
       return () -> semaphore.release(permit);
-    };
-  }
-
-  private Mutex plainSemaphore() {
-    RSemaphore semaphore = crowd.redisson.getSemaphore("plain");
-    semaphore.trySetPermits(PERMITS);
-    return jedis -> {
-      semaphore.acquireAsync().toCompletableFuture().join();
-      return semaphore::release;
     };
   }
 

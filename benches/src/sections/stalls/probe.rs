@@ -6,36 +6,31 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use harness::Server;
+use harness::{Client, Server};
 
-use crate::run::{Run, used_seconds};
-use crate::samples::{Record, Samples};
-use crate::table::{Table, count, figure};
+use crate::run::used_seconds;
 use crate::wire::{Batch, Wire};
 
 /// A stall can be underestimated by this much. Without a pause, the probe would take a whole core.
 const PAUSE: Duration = Duration::from_micros(200);
 
-/// The server runs a pipeline without a break, so a deep one would be the longest stall.
-pub const SHALLOW_PIPELINE: usize = 100;
-
-/// A row of a table of stalls.
-pub struct Phase(pub &'static str);
-
-pub const IDLE: Phase = Phase("an idle server");
-
-/// Measures the row that the others are to be compared with.
-pub fn idle(run: &Run, server: &Server, samples: &mut Samples) {
-    IDLE.probe(server, samples, || {
-        thread::sleep(Duration::from_millis(run.size(2000, 50) as u64));
-        0
-    });
+pub struct Probe {
+    server: Server,
+    pub longest_stall_ms: f64,
 }
 
-impl Phase {
-    /// Probes `server` while `work` runs, which gives the number of things that it worked on.
-    pub fn probe(&self, server: &Server, samples: &mut Samples, work: impl FnOnce() -> usize + Send) {
-        let (mut wire, ask) = (Wire::to(server), Batch::of("INFO cpu", "$"));
+impl Probe {
+    pub fn new(server: Server) -> Self {
+        Self { server, longest_stall_ms: 0.0 }
+    }
+
+    pub fn connect(&self) -> (Client, Wire) {
+        (self.server.client(), Wire::to(&self.server))
+    }
+
+    /// Probes the server while `work` runs, and gives the seconds that it took.
+    pub fn during(&mut self, phase: &str, work: impl FnOnce() + Send) -> f64 {
+        let (mut wire, ask) = (Wire::to(&self.server), Batch::of("INFO cpu", "$"));
         let mut round_trip = || {
             let sent = Instant::now();
             wire.send(&ask);
@@ -43,19 +38,18 @@ impl Phase {
             Trip { seconds: sent.elapsed().as_secs_f64(), worked_so_far }
         };
         let (start, mut trips) = (Instant::now(), vec![round_trip()]);
-        let size = thread::scope(|scope| {
+        thread::scope(|scope| {
             let worker = scope.spawn(work);
             while !worker.is_finished() {
                 trips.push(round_trip());
                 thread::sleep(PAUSE);
             }
-            worker.join().expect("the work is done")
         });
         trips.push(round_trip());
-        samples.add(&[self.0, "size"], size as f64);
-        samples.add(&[self.0, "seconds"], start.elapsed().as_secs_f64());
-        samples.add(&[self.0, "trip_ms"], trips.iter().map(|trip| trip.seconds).fold(0.0, f64::max) * 1e3);
-        samples.add(&[self.0, "stall_ms"], longest_stall(&trips) * 1e3);
+        let (seconds, stall_ms) = (start.elapsed().as_secs_f64(), longest_stall(&trips) * 1e3);
+        eprintln!("  {stall_ms:>6.2} ms in {seconds:>4.1} s of {phase}");
+        self.longest_stall_ms = self.longest_stall_ms.max(stall_ms);
+        seconds
     }
 }
 
@@ -68,32 +62,6 @@ struct Trip {
 fn longest_stall(trips: &[Trip]) -> f64 {
     let stall = |around: &[Trip]| around[1].seconds.min(around[2].worked_so_far - around[0].worked_so_far);
     trips.windows(3).map(stall).fold(0.0, f64::max)
-}
-
-pub fn table(records: &[Record], phases: &[Phase]) -> Table {
-    let mut table = Table::new(&[
-        "server",
-        "during",
-        "how many",
-        "seconds",
-        "longest round trip, ms",
-        "longest stall, ms",
-    ]);
-    for Record { server, samples, .. } in records {
-        for phase in phases {
-            let value = |metric| samples.median(&[phase.0, metric]);
-            let size = value("size") as usize;
-            table.row(&[
-                server,
-                &phase.0,
-                &if size == 0 { String::new() } else { count(size) },
-                &figure(value("seconds")),
-                &figure(value("trip_ms")),
-                &figure(value("stall_ms")),
-            ]);
-        }
-    }
-    table
 }
 
 #[cfg(test)]

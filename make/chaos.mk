@@ -1,16 +1,15 @@
 SEED ?= 1
 FAULTS ?= 125
-# `wait` or `held`. Left empty, the topologies take turns, the other way round with the next seed.
-MODE ?=
-CHAOS := SECKILL_MODULE=$(MODULE) cargo run --quiet --locked --package chaos --
-CHAOS_RUN := $(CHAOS) --seed $(SEED) $(if $(MODE),--mode $(MODE))
+CHAOS := SECKILL_MODULE=$(MODULE) cargo run --quiet --locked --package chaos -- --seed $(SEED)
+# The module has no setting, unless WAIT_FOR_ONE=1 sets `seckill.wait-replicas 1`.
+CHAOS_RUN := $(CHAOS) $(if $(WAIT_FOR_ONE),--wait-for-one)
 
 .PHONY: chaos chaos-short
 
-chaos: build server ## Audit sales and locks through crashes, failover and resharding (SEED=1 FAULTS=125 MODE=held)
+chaos: build server ## Audit sales and locks through crashes, partitions, failover and resharding (SEED=1 FAULTS=125)
 	$(CHAOS_RUN) --faults $(FAULTS)
 
 chaos-short: build server ## Check that the auditor sees planted damage, then run each kind of fault once
 	cargo test --quiet --locked --package chaos
-	$(CHAOS) --seed $(SEED) --sabotage
+	$(CHAOS) --sabotage
 	$(CHAOS_RUN)

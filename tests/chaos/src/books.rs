@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use harness::{Client, Reply};
 
 use crate::history::Micros;
+use crate::shop::Kind;
 use crate::traffic::Traffic;
 
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,16 @@ pub struct Books {
     pub queue: Vec<(i64, String)>,
     /// This sale's part of the stream.
     pub events: Vec<Event>,
+    /// Its seats or codes, in the order that they were added.
+    pub units: Vec<Unit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unit {
+    /// A code has none until it is sold.
+    pub name: Option<String>,
+    pub state: String,
+    pub order: Option<String>,
 }
 
 /// In units.
@@ -46,7 +57,7 @@ pub struct Entry {
     pub data: Option<String>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Event {
     pub name: String,
     pub order: String,
@@ -59,6 +70,8 @@ pub struct Event {
     /// An amendment's id and delta.
     pub amendment: Option<(String, i64)>,
     pub norestock: bool,
+    /// The order's seats or codes.
+    pub names: Vec<String>,
 }
 
 impl Books {
@@ -70,10 +83,11 @@ impl Books {
         }
         let read = |sale: &String| {
             let info = Some(client.call(format!("SECKILL.INFO {sale}"))).filter(|info| !info.is_nil())?;
-            let (orders, units) = (scan(client, sale), |field| info.field(field).int());
+            let (orders, units) = (scan(client, "SCAN", sale), |field| info.field(field).int());
             let place = |order| Some((number(order, "position")?, text(order, "order")?));
             let mut queue: Vec<_> = orders.iter().filter_map(place).collect();
             queue.sort();
+            let listed = if Kind::of(sale) == Kind::Plain { Vec::new() } else { scan(client, "UNITS", sale) };
             Some(Self {
                 sale: sale.clone(),
                 totals: Totals {
@@ -92,23 +106,33 @@ impl Books {
                 orders: orders.iter().map(|order| (order.field("order").text(), entry(order))).collect(),
                 queue,
                 events: events.remove(sale).unwrap_or_default(),
+                units: listed.iter().map(unit).collect(),
             })
         };
         sales.iter().filter_map(read).collect()
     }
 }
 
-fn scan(client: &mut Client, sale: &str) -> Vec<Reply> {
-    let mut orders = Vec::new();
+fn scan(client: &mut Client, command: &str, sale: &str) -> Vec<Reply> {
+    let mut items = Vec::new();
     let mut cursor = "0".to_owned();
     loop {
-        let page = client.call(format!("SECKILL.SCAN {sale} {cursor} COUNT 500"));
-        orders.extend_from_slice(page[1].items());
+        let page = client.call(format!("SECKILL.{command} {sale} {cursor} COUNT 500"));
+        items.extend_from_slice(page[1].items());
         cursor = page[0].to_string();
         if cursor == "0" {
-            return orders;
+            return items;
         }
     }
+}
+
+fn unit(row: &Reply) -> Unit {
+    let optional = |index: usize| (!row[index].is_nil()).then(|| row[index].text());
+    Unit { name: optional(0), state: row[1].text(), order: optional(2) }
+}
+
+pub fn names(list: &Reply) -> Vec<String> {
+    list.items().iter().map(Reply::text).collect()
 }
 
 fn entry(map: &Reply) -> Entry {
@@ -121,7 +145,7 @@ fn entry(map: &Reply) -> Entry {
     }
 }
 
-fn event(map: &Reply, traffic: &Traffic) -> Event {
+pub fn event(map: &Reply, traffic: &Traffic) -> Event {
     Event {
         name: map.field("event").text(),
         order: map.field("order").text(),
@@ -133,6 +157,7 @@ fn event(map: &Reply, traffic: &Traffic) -> Event {
         from: text(map, "from"),
         amendment: text(map, "id").zip(number(map, "delta")),
         norestock: number(map, "norestock") == Some(1),
+        names: text(map, "units").unwrap_or_default().lines().map(str::to_owned).collect(),
     }
 }
 

@@ -1,7 +1,8 @@
 //! How much of each kind of thing the auditor had to look at. A clean audit of nothing would prove nothing.
 
 use crate::books::{Books, Event};
-use crate::history::{Change, History, Order, Tenure, Verb};
+use crate::history::{Change, History, Order, Tenure, Verb, Wish};
+use crate::shop::Kind;
 
 pub fn count(history: &History, books: &[Books]) -> Vec<(&'static str, usize)> {
     let orders = |is_one: fn(&Order) -> bool| history.orders.iter().filter(|order| is_one(order)).count();
@@ -13,12 +14,21 @@ pub fn count(history: &History, books: &[Books]) -> Vec<(&'static str, usize)> {
     };
     let later_calls = history.orders.iter().flat_map(|order| &order.calls[1..]);
     let counts = history.supplies.iter().filter(|supply| matches!(supply.change, Change::Count { .. }));
+    let codes =
+        books.iter().filter(|books| Kind::of(&books.sale) == Kind::Codes).flat_map(|books| &books.units);
     vec![
         ("acknowledged orders", orders(Order::is_acknowledged)),
         ("acknowledged carts", orders(|order| order.is_acknowledged() && order.sales.len() > 1)),
         ("resends of acknowledged orders", later_calls.filter(|call| call.verb == Verb::Buy).count()),
         ("sold-out refusals", orders(|order| order.calls[0].status == "SOLDOUT")),
+        ("orders of seats together", orders(|order| order.is_acknowledged() && order.wish == Wish::Together)),
+        (
+            "requests for chosen seats",
+            orders(|order| matches!(order.wish, Wish::Pick(_)) || order.swap.is_some()),
+        ),
+        ("codes sold", codes.filter(|unit| unit.name.is_some()).count()),
         ("stream events", events(|_| true)),
+        ("events that a reader saw", history.seen.len()),
         ("amendments", events(|event| event.name == "amended")),
         ("returns without restocking", events(|event| event.norestock)),
         ("late payments", events(|event| event.from.as_deref() == Some("expired"))),

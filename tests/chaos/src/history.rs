@@ -1,10 +1,15 @@
 //! The clients' own records. A success is written down only once it is durably acknowledged.
 
+use crate::books::Event;
+
 /// Microseconds since the run began, on the one monotonic clock that all clients share.
 pub type Micros = i64;
 
 /// How far the server's clock, which counts whole milliseconds, may seem to be from the clients'.
 pub const CLOCK_MARGIN: Micros = 10_000;
+
+/// The default of `seckill.replica-grace`.
+pub const GRACE: Micros = 15_000_000;
 
 #[derive(Default)]
 pub struct History {
@@ -13,8 +18,10 @@ pub struct History {
     pub supplies: Vec<Supply>,
     pub raffles: Vec<Raffle>,
     pub tenures: Vec<Tenure>,
-    /// Whether a refusal that reports an order's state is durable too. `WAIT` does not make it so.
-    pub refusals_last: bool,
+    /// The events that were read while the run went on, each with its sale.
+    pub seen: Vec<(String, Event)>,
+    pub tills: Vec<Till>,
+    pub episodes: Vec<Episode>,
 }
 
 impl History {
@@ -23,7 +30,27 @@ impl History {
         self.supplies.extend(other.supplies);
         self.raffles.extend(other.raffles);
         self.tenures.extend(other.tenures);
+        self.seen.extend(other.seen);
+        self.tills.extend(other.tills);
     }
+}
+
+/// The purchases from a counter that only one client buys from.
+#[derive(Default)]
+pub struct Till {
+    pub counter: String,
+    /// When each was answered, and the units that it left.
+    pub sales: Vec<(Micros, i64)>,
+}
+
+/// A fault, until all was well again.
+#[derive(Debug)]
+pub struct Episode {
+    pub fault: String,
+    pub began: Micros,
+    pub ended: Micros,
+    /// How long it took until there was a primary again.
+    pub failover: Micros,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +70,8 @@ pub struct Call {
     pub status: String,
     /// Whether the answer said that this very purchase or amendment moved units.
     pub moved: bool,
+    /// The seats or codes that the answer to a purchase showed.
+    pub names: Vec<String>,
     pub asked: Micros,
     pub answered: Micros,
 }
@@ -51,6 +80,15 @@ impl Call {
     pub fn succeeded(&self) -> bool {
         self.status == "OK" || (self.verb == Verb::Buy && self.status == "QUEUED")
     }
+}
+
+/// Which seats or codes a purchase asks for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Wish {
+    #[default]
+    Any,
+    Together,
+    Pick(Vec<String>),
 }
 
 /// Only the client that made an order ever names it.
@@ -65,6 +103,9 @@ pub struct Order {
     pub hold_ms: i64,
     pub may_queue: bool,
     pub data: Option<String>,
+    pub wish: Wish,
+    /// The seat that an amendment by 0 drops, and the one that it picks.
+    pub swap: Option<[String; 2]>,
     /// Starts with the purchase. A later `Buy`, or an `Amend` with a used id, is a deliberate resend.
     pub calls: Vec<Call>,
 }

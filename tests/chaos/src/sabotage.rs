@@ -6,16 +6,16 @@ use fastrand::Rng;
 use harness::{Client, wait_until};
 
 use crate::audit::Check::{self, *};
-use crate::faults::cut_replication;
+use crate::faults::{Fault, Loss, inject};
 use crate::run::{Outcome, run};
 use crate::shop::SHOPS;
-use crate::topology::{Layout, Mode, Topology};
+use crate::topology::{Layout, Setup, Topology};
 use crate::traffic::Traffic;
 
 pub fn is_noticed(mut rng: Rng) -> bool {
     let other_rng = rng.fork();
     let (damaged, careless) = thread::scope(|scope| {
-        let careless = scope.spawn(|| fail_over_without_holding(other_rng));
+        let careless = scope.spawn(|| fail_over_without_waiting(other_rng));
         (damage(rng), careless.join().expect("the failover ran to its end"))
     });
     println!("Extra stock, a sale rolled back and locks deleted:");
@@ -23,28 +23,28 @@ pub fn is_noticed(mut rng: Rng) -> bool {
         &damaged,
         &[Oversold, Unbalanced, LostOrder, TakenTwice, StreamDiffers, TwoHolders, TooManyHolders, LostLock],
     );
-    println!("A failover whose clients count on held replies, with seckill.wait-replicas turned off:");
-    trips(&careless, &[LostOrder]) && sees_damage
+    println!("A failover with seckill.wait-replicas 0:");
+    trips(&careless, &[LostOrder, UndoneEvent]) && sees_damage
 }
 
 fn damage(rng: Rng) -> Outcome {
-    run(&mut Topology::start(Layout::Single, None), None, rng, |topology, traffic| {
+    let setup = Setup { layout: Layout::Single, has_aof: true, wait_replicas: None, is_hurried: true };
+    run(&mut Topology::start(setup), rng, |topology, traffic| {
         let mut client = topology.servers()[0].client();
         let [first, second] = SHOPS[0].cart();
         assert_eq!(client.call(format!("SECKILL.RESTOCK {first} 10 from-nowhere"))[0], "OK");
         roll_back(&mut client, &second);
         break_locks(&mut client, traffic);
+        Vec::new()
     })
 }
 
-fn fail_over_without_holding(rng: Rng) -> Outcome {
-    let held = Some(Mode::Held);
-    run(&mut Topology::start(Layout::Sentinel, held), held, rng, |topology, _| {
-        let Topology::Sentinel(group) = topology else { unreachable!("it was started with Sentinel") };
-        assert_eq!(group.primary().client().call("CONFIG SET seckill.wait-replicas 0"), "OK");
-        cut_replication(group.primary());
-        sell(&mut group.primary().client(), &SHOPS[0].cart()[0]);
-        group.crash_and_fail_over();
+fn fail_over_without_waiting(mut rng: Rng) -> Outcome {
+    let setup = Setup { layout: Layout::Pair, has_aof: true, wait_replicas: Some(0), is_hurried: true };
+    run(&mut Topology::start(setup), rng.fork(), |topology, traffic| {
+        topology.cut_off(&[0]);
+        sell(&mut topology.servers()[0].client(), &SHOPS[0].cart()[0]);
+        vec![inject(Fault::Primary(Loss::CutOff), topology, traffic, &mut rng)]
     })
 }
 

@@ -10,6 +10,16 @@ use harness::wait_until;
 
 use crate::history::Micros;
 
+/// Which servers the clients can reach during an outage.
+#[derive(Clone, Default)]
+pub struct Split {
+    pub unreachable: Vec<u16>,
+    /// The one server of the clients that stay behind.
+    pub old_primary: Option<u16>,
+    /// Whether that one has been killed, and may come back with less than it had.
+    pub may_lack_data: bool,
+}
+
 pub struct Traffic {
     start: Instant,
     start_in_unix_micros: i64,
@@ -17,6 +27,9 @@ pub struct Traffic {
     answered: Vec<AtomicUsize>,
     /// How often each mishap, such as an error code, has happened.
     mishaps: Mutex<BTreeMap<String, usize>>,
+    /// The purchases of each client that watches whether its shop sells.
+    sales: Mutex<BTreeMap<usize, usize>>,
+    split: Mutex<Split>,
     pub dropping_replies: AtomicBool,
     pub closing: AtomicBool,
     aborted: AtomicBool,
@@ -29,6 +42,8 @@ impl Traffic {
             start_in_unix_micros: UNIX_EPOCH.elapsed().expect("the clock is set").as_micros() as i64,
             answered: (0..clients).map(|_| AtomicUsize::new(0)).collect(),
             mishaps: Mutex::default(),
+            sales: Mutex::default(),
+            split: Mutex::default(),
             dropping_replies: false.into(),
             closing: false.into(),
             aborted: false.into(),
@@ -50,6 +65,28 @@ impl Traffic {
 
     pub fn count_answer(&self, client: usize) {
         self.answered[client].fetch_add(1, Relaxed);
+    }
+
+    pub fn count_sale(&self, client: usize) {
+        *self.sales.lock().expect("counting does not panic").entry(client).or_default() += 1;
+    }
+
+    /// Waits until every shop has answered a purchase that was sent after this call.
+    pub fn wait_for_selling(&self) {
+        let sales = || self.sales.lock().expect("counting does not panic").clone();
+        let before = sales();
+        wait_until("selling resumes by itself", || {
+            self.leave_if_aborted();
+            sales().values().zip(before.values()).all(|(now, before)| *now >= before + 2)
+        });
+    }
+
+    pub fn split(&self) -> Split {
+        self.split.lock().expect("copying does not panic").clone()
+    }
+
+    pub fn split_clients(&self, split: Option<Split>) {
+        *self.split.lock().expect("copying does not panic") = split.unwrap_or_default();
     }
 
     pub fn count_mishap(&self, mishap: &str) {
@@ -83,6 +120,10 @@ impl Traffic {
     pub fn pause(&self, ms: u64) {
         self.leave_if_aborted();
         thread::sleep(Duration::from_millis(ms));
+    }
+
+    pub fn pause_until(&self, time: Micros) {
+        self.pause((time - self.now()).max(0) as u64 / 1000);
     }
 
     /// Each thread keeps one of these, so that a panic in any of them ends all the others.

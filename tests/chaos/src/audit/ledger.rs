@@ -6,6 +6,7 @@ use super::Check;
 use super::stock::with_total;
 use crate::books::{Entry, Event, Totals};
 use crate::history::Micros;
+use crate::shop::Kind;
 
 #[derive(Default)]
 pub struct Ledger {
@@ -16,6 +17,7 @@ pub struct Ledger {
     /// The units that count against each buyer's limit.
     pub buyers: BTreeMap<String, i64>,
     units: Totals,
+    kind: Kind,
 }
 
 #[derive(Clone, Debug)]
@@ -28,6 +30,10 @@ pub struct Line {
 }
 
 impl Ledger {
+    pub fn of(sale: &str) -> Self {
+        Self { kind: Kind::of(sale), ..Self::default() }
+    }
+
     pub fn totals(&self, total: i64) -> Totals {
         with_total(self.units, total)
     }
@@ -70,7 +76,8 @@ impl Ledger {
         } else {
             line.entry.quantity
         };
-        line.lost += if event.norestock { given_back } else { 0 };
+        let was_shown = self.kind == Kind::Codes && before == Some("sold");
+        line.lost += if event.norestock || was_shown { given_back.max(0) } else { 0 };
         line.deadline = event.deadline.or(line.deadline);
         line.entry.state = state.to_owned();
 

@@ -4,6 +4,7 @@ mod carts;
 mod draw;
 mod ledger;
 mod locks;
+mod names;
 mod orders;
 mod queue;
 mod stock;
@@ -11,11 +12,13 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod told;
+mod watched;
 
 use crate::books::Books;
 use crate::history::History;
 use stock::Supplied;
 use told::Told;
+pub use watched::longest_pause;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
@@ -44,6 +47,12 @@ pub enum Check {
     QueueTooLong,
     /// A draw's seed was shown early, or is not the one that its commitment was made to.
     BrokenCommitment,
+    /// A seat had two live orders, or a seat or a code was taken after it had been sold for good.
+    NameTakenTwice,
+    /// A reply, an event or the list of units showed a code that had not been paid for.
+    CodeShown,
+    /// The replies, the events and the list of units disagree on an order's seats or codes.
+    NamesDiffer,
     /// An exclusive holder had company.
     TwoHolders,
     /// A semaphore had more holders than its `max`.
@@ -53,6 +62,10 @@ pub enum Check {
     /// A holder was denied within its lease.
     LostLock,
     FenceDidNotRise,
+    /// A reader saw an event that the final stream lacks.
+    UndoneEvent,
+    /// A shop sold nothing for longer than the grace and the failover explain.
+    LongPause,
 }
 
 #[derive(Debug)]
@@ -72,17 +85,18 @@ impl Findings {
 
 pub fn audit(history: &History, sales: &[Books]) -> Vec<Finding> {
     let mut findings = Findings::default();
-    let told: Vec<_> =
-        history.orders.iter().map(|order| Told::of(order, history.refusals_last, &mut findings)).collect();
+    let told: Vec<_> = history.orders.iter().map(|order| Told::of(order, &mut findings)).collect();
     for books in sales {
         let told: Vec<_> = told.iter().filter(|told| told.order.sales.contains(&books.sale)).collect();
         let supplied = Supplied::to(&books.sale, history);
         let ledger = stream::replay(books, &supplied, &mut findings);
         stock::audit(books, &supplied, &told, &mut findings);
         orders::audit(books, &ledger, &told, &mut findings);
+        names::audit(books, &history.orders, &mut findings);
     }
     carts::audit(&history.orders, sales, &mut findings);
     draw::audit(&history.raffles, sales, &mut findings);
     locks::audit(&history.tenures, &mut findings);
+    watched::audit(history, sales, &mut findings);
     findings.0
 }

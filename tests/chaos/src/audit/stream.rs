@@ -11,7 +11,7 @@ use crate::history::Micros;
 use crate::shop::{BUYER_LIMIT, LATE_MS};
 
 pub fn replay(books: &Books, supplied: &Supplied, findings: &mut Findings) -> Ledger {
-    let mut ledger = Ledger::default();
+    let mut ledger = Ledger::of(&books.sale);
     let mut last_step = Micros::MIN;
     for event in &books.events {
         let mut report = |check| findings.add(check, format!("in the stream of {}: {event:?}", books.sale));

@@ -2,7 +2,7 @@
 
 use super::{Check, Findings};
 use crate::history::{Call, Micros, Order, Verb};
-use crate::shop::EXTENSION_MS;
+use crate::shop::{EXTENSION_MS, Kind};
 
 pub struct Told<'a> {
     pub order: &'a Order,
@@ -30,7 +30,7 @@ pub struct Move {
 }
 
 impl<'a> Told<'a> {
-    pub fn of(order: &'a Order, refusals_last: bool, findings: &mut Findings) -> Self {
+    pub fn of(order: &'a Order, findings: &mut Findings) -> Self {
         let mut told = Self {
             order,
             quantity: order.quantity,
@@ -55,7 +55,7 @@ impl<'a> Told<'a> {
                 findings
                     .add(Check::LostOrder, format!("call {index} contradicts the earlier ones: {order:?}"));
             }
-            if told.end.is_none() && (call.succeeded() || refusals_last) {
+            if told.end.is_none() {
                 told.learn(call, is_repeat);
             }
         }
@@ -91,6 +91,7 @@ impl<'a> Told<'a> {
             (Verb::Refund { norestock: true }, "CONFLICT") => !(is_live && self.is_sold),
             (Verb::Amend { delta, .. }, "EXCEEDED") => self.quantity + delta < 0,
             (Verb::Amend { delta, .. }, "LIMIT" | "SOLDOUT" | "ENDED") => delta > 0,
+            (Verb::Amend { delta, .. }, "TAKEN") => delta == 0,
             _ => false,
         }
     }
@@ -148,6 +149,8 @@ impl<'a> Told<'a> {
     }
 
     fn change(&mut self, units: i64, norestock: bool, call: &Call) {
+        let gives_back_codes = units < 0 && self.is_sold && Kind::of(&self.order.sales[0]) == Kind::Codes;
+        let norestock = norestock || gives_back_codes;
         if self.is_sold {
             self.owned.push(Move { at: call.asked, units, norestock });
         }

@@ -5,37 +5,45 @@ mod locker;
 mod ordering;
 mod raffler;
 mod supplier;
+mod watchers;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 
 use crate::history::History;
-use crate::session::Session;
+use crate::session::{Habits, Session};
 use crate::shop::Shop;
 
 pub use buyer::buy_what_is_left;
 
 pub type Role = fn(&mut Actor);
 
-pub const ROLES_IN_A_SHOP: [Role; 11] = [
-    buyer::work,
-    buyer::work,
-    buyer::work,
-    raffler::work,
-    supplier::work,
-    locker::use_locks,
-    locker::use_locks,
-    locker::use_locks,
-    locker::use_semaphore,
-    locker::use_semaphore,
-    locker::use_semaphore,
+const PLAIN: Habits = Habits { stays_behind: false, syncs: false };
+const SYNCS: Habits = Habits { syncs: true, ..PLAIN };
+const STAYS: Habits = Habits { stays_behind: true, ..PLAIN };
+const STAYS_AND_SYNCS: Habits = Habits { stays_behind: true, syncs: true };
+
+pub const ROLES_IN_A_SHOP: [(Role, Habits); 13] = [
+    (buyer::work, PLAIN),
+    (buyer::work, STAYS),
+    (buyer::work, STAYS_AND_SYNCS),
+    (raffler::work, PLAIN),
+    (supplier::work, SYNCS),
+    (locker::use_locks, PLAIN),
+    (locker::use_locks, SYNCS),
+    (locker::use_locks, STAYS),
+    (locker::use_semaphore, PLAIN),
+    (locker::use_semaphore, PLAIN),
+    (locker::use_semaphore, STAYS_AND_SYNCS),
+    (watchers::read_events, STAYS),
+    (watchers::keep_buying, PLAIN),
 ];
 
 pub struct Actor<'a> {
     shop: Shop,
     number: usize,
-    session: Session<'a>,
+    pub session: Session<'a>,
     rng: Rng,
     names_used: usize,
     pub history: History,

@@ -3,7 +3,8 @@
 use harness::Reply;
 
 use super::{Actor, command_on};
-use crate::history::{Call, Order, Verb};
+use crate::books::names;
+use crate::history::{Call, Order, Verb, Wish};
 use crate::session::Answer;
 use crate::shop::EXTENSION_MS;
 
@@ -104,12 +105,21 @@ fn line(order: &Order, verb: Verb) -> String {
     let (name, arguments) = match verb {
         Verb::Buy => {
             let (quantities, queue) = (for_each_line(order.quantity), flag(order.may_queue, "QUEUE"));
-            ("DECR", format!("{quantities} BUYER {buyer} ORDER {id} HOLD {hold_ms} {queue}"))
+            let wish = match &order.wish {
+                Wish::Any => String::new(),
+                Wish::Together => "TOGETHER".into(),
+                Wish::Pick(seats) => format!("PICK {} {}", seats.len(), seats.join(" ")),
+            };
+            ("DECR", format!("{quantities} BUYER {buyer} ORDER {id} HOLD {hold_ms} {queue} {wish}"))
         }
         Verb::Extend => ("EXTEND", format!("{id} {EXTENSION_MS}")),
         Verb::Confirm => ("CONFIRM", id.clone()),
         Verb::Cancel => ("CANCEL", id.clone()),
         Verb::Refund { norestock } => ("REFUND", format!("{id} {}", flag(norestock, "NORESTOCK"))),
+        Verb::Amend { id: amendment, delta: 0, .. } => {
+            let [dropped, picked] = order.swap.as_ref().expect("only a swap leaves the quantity as it is");
+            ("AMEND", format!("{id} 0 {amendment} DROP 1 {dropped} PICK 1 {picked}"))
+        }
         Verb::Amend { id: amendment, delta, norestock } => {
             ("AMEND", format!("{id} {} {amendment} {}", for_each_line(delta), flag(norestock, "NORESTOCK")))
         }
@@ -120,5 +130,6 @@ fn line(order: &Order, verb: Verb) -> String {
 /// `reply` is the answer's, or one part of a batch's.
 fn call(verb: Verb, reply: &Reply, answer: &Answer) -> Call {
     let moved = matches!(verb, Verb::Buy | Verb::Amend { .. }) && reply[2].int() > 0;
-    Call { verb, status: reply[0].text(), moved, asked: answer.asked, answered: answer.answered }
+    let names = reply.items().get(3).filter(|_| verb == Verb::Buy).map(names).unwrap_or_default();
+    Call { verb, status: reply[0].text(), moved, names, asked: answer.asked, answered: answer.answered }
 }

@@ -10,7 +10,7 @@ const ENTRANTS: u8 = 8;
 
 pub fn work(actor: &mut Actor) {
     while !actor.is_closing_time() {
-        let Some(sale) = announce(actor) else { continue };
+        let sale = announce(actor);
         let earlier = actor.history.orders.len();
         for _ in 0..3 {
             actor.think();
@@ -33,20 +33,18 @@ pub fn work(actor: &mut Actor) {
 }
 
 /// The start is far off at first, since a fault can delay the command and a draw needs one in the future.
-fn announce(actor: &mut Actor) -> Option<String> {
+fn announce(actor: &mut Actor) -> String {
     let name = actor.unique("raffle");
     let (sale, stream) = (actor.shop.key(&name), actor.shop.stream());
     let start = actor.session.traffic.unix_ms() + HOUR_MS;
     let create = format!(
         "SECKILL.CREATE {sale} {RAFFLE_STOCK} LIMIT {BUYER_LIMIT} START {start} DRAW STREAM {stream}"
     );
-    // `WAIT` does not cover the 0 that a resend gets, so that raffle is given up.
-    (actor.session.request(&create).reply == "1").then(|| {
-        let info = actor.session.request(&format!("SECKILL.INFO {sale}")).reply;
-        let (commitment, seed) = (text(&info, "commitment"), text(&info, "seed"));
-        actor.history.raffles.push(Raffle { sale: sale.clone(), commitment, seed });
-        sale
-    })
+    actor.session.request(&create);
+    let info = actor.session.request(&format!("SECKILL.INFO {sale}")).reply;
+    let (commitment, seed) = (text(&info, "commitment"), text(&info, "seed"));
+    actor.history.raffles.push(Raffle { sale: sale.clone(), commitment, seed });
+    sale
 }
 
 fn enter(actor: &mut Actor, sale: &str) {

@@ -4,21 +4,22 @@
 use super::Actor;
 use crate::history::{Change, Supply};
 use crate::session::Answer;
-use crate::shop::OPENING_STOCK;
+use crate::shop::{Kind, OPENING_STOCK, add_units};
 
 pub fn work(actor: &mut Actor) {
     let sales = actor.shop.sales();
     let mut totals = sales.each_ref().map(|_| OPENING_STOCK);
     let mut supplies = Vec::new();
     while !actor.is_closing_time() {
-        actor.session.traffic.pause(actor.rng.u64(20..60));
+        actor.session.traffic.pause(actor.rng.u64(15..45));
         let which = actor.rng.usize(..sales.len());
         // A count overwrites the total, so the first sale gets none: there, a lost delivery shows for good.
-        let change = if which > 0 && actor.one_in(3) {
+        let kind = Kind::of(&sales[which]);
+        let change = if which > 0 && kind == Kind::Plain && actor.one_in(3) {
             totals[which] += actor.pick(&[-3, -1, 2, 4, 5]);
             Change::Count { version: supplies.len() + 1 }
         } else {
-            let units = actor.rng.i64(1..=2);
+            let units = actor.rng.i64(1..=if kind == Kind::Seats { 4 } else { 2 });
             totals[which] += units;
             Change::Restock { id: actor.unique("delivery"), units }
         };
@@ -46,6 +47,7 @@ pub fn work(actor: &mut Actor) {
 
 fn line(sale: &str, change: &Change, total: i64) -> String {
     match change {
+        Change::Restock { id, units } if Kind::of(sale) != Kind::Plain => add_units(sale, id, *units),
         Change::Restock { id, units } => format!("SECKILL.RESTOCK {sale} {units} {id}"),
         Change::Count { version } => format!("SECKILL.SETSTOCK {sale} {total} {version}"),
     }

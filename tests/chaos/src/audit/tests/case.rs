@@ -29,7 +29,7 @@ pub struct Case {
 impl Case {
     pub fn new() -> Self {
         let sales = ["a", "b"].map(|sale| Books { sale: sale.into(), ..Books::default() });
-        Self { history: History { refusals_last: true, ..History::default() }, sales, now: 0, current: 0 }
+        Self { history: History::default(), sales, now: 0, current: 0 }
     }
 
     /// Starts an order in the first sale, by a buyer of the same name.
@@ -45,7 +45,7 @@ impl Case {
             hold_ms,
             may_queue: true,
             data,
-            calls: Vec::new(),
+            ..Order::default()
         });
         self
     }
@@ -76,7 +76,14 @@ impl Case {
     pub fn told(&mut self, verb: Verb, status: &str) -> &mut Self {
         let asked = self.wait(1).now;
         self.with(|order| {
-            order.calls.push(Call { verb, status: status.into(), moved: false, asked, answered: asked + 1 })
+            order.calls.push(Call {
+                verb,
+                status: status.into(),
+                moved: false,
+                names: Vec::new(),
+                asked,
+                answered: asked + 1,
+            })
         })
     }
 
@@ -123,6 +130,7 @@ impl Case {
                 from: state.filter(|state| name == "amended" || state == "queued" || state == "expired"),
                 amendment: amendment.clone(),
                 norestock,
+                names: Vec::new(),
             });
         }
         self
@@ -131,7 +139,7 @@ impl Case {
     /// Gives each sale the orders and totals of a server that made these events.
     pub fn close(&mut self) -> &mut Self {
         for books in &mut self.sales {
-            let mut ledger = Ledger::default();
+            let mut ledger = Ledger::of(&books.sale);
             for event in &books.events {
                 ledger.line_after(event).into_iter().for_each(|line| ledger.write(&event.order, line));
             }

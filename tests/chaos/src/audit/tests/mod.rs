@@ -3,6 +3,8 @@
 mod carts;
 mod case;
 mod locks;
+mod names;
 mod orders;
 mod queue;
 mod stock;
+mod watched;

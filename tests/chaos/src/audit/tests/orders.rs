@@ -111,15 +111,13 @@ fn a_payment_after_the_late_window() {
 
 #[test]
 fn a_payment_after_the_late_window_was_closed() {
-    let pays_after = |verb, status, refusals_last| {
+    let pays_after = |verb, status| {
         let mut case = expired();
-        case.history.refusals_last = refusals_last;
         case.wait(-1).told(verb, status).told(Confirm, "OK").event("sold");
         case
     };
-    pays_after(Cancel, "OK", false).trips(&[LostOrder]);
-    pays_after(Confirm, "EXPIRED", true).trips(&[LostOrder]);
-    pays_after(Confirm, "EXPIRED", false).trips(&[]);
+    pays_after(Cancel, "OK").trips(&[LostOrder]);
+    pays_after(Confirm, "EXPIRED").trips(&[LostOrder]);
 }
 
 #[test]

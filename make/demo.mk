@@ -1,5 +1,5 @@
 .PHONY: demo
 
-demo: build server ## Race 200 buyers for 50 units in three ways, run a whole sale, and set a bot against a raffle
+demo: build server ## Show a race for stock, a whole sale, a bot against a raffle, a hall of seats and a failover
 	@echo "Building and starting the demo..."
 	@SECKILL_MODULE=$(MODULE) cargo run --quiet --locked --profile load --package demo

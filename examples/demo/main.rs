@@ -1,7 +1,9 @@
-//! `make demo`: a race for stock, a whole sale, and a bot against a crowd, on a throwaway server.
+//! `make demo`: a race for stock, a whole sale, a bot against a crowd, a hall and a failover, on throwaway servers.
 
 mod books;
 mod bot;
+mod failover;
+mod hall;
 mod race;
 mod sale;
 
@@ -24,19 +26,25 @@ fn main() -> ExitCode {
     let (port, (product, (major, minor))) = (server.port(), server.version());
     println!("\nStarted {product} {major}.{minor} with the module, on 127.0.0.1:{port}.");
 
-    // On a thread of its own, so that this one can remove the server however the demo ends.
-    let demo = thread::spawn(move || [race::run, sale::run, bot::run].iter().try_for_each(|act| act(port)));
+    let pairs = [(); 2].map(|()| [Server::start(), Server::start()]);
+    let pair_ports = pairs.each_ref().map(|pair| pair.each_ref().map(Server::port));
+
+    // On a thread of its own, so that this one can remove the servers however the demo ends.
+    let demo = thread::spawn(move || {
+        [race::run, sale::run, bot::run, hall::run].iter().try_for_each(|act| act(port))?;
+        failover::run(pair_ports)
+    });
     while !demo.is_finished() && !interrupted.load(SeqCst) {
         thread::sleep(Duration::from_millis(20));
     }
-    drop(server);
+    drop((server, pairs));
     if interrupted.load(SeqCst) {
-        eprintln!("\nInterrupted. The server is stopped and its files are gone.");
+        eprintln!("\nInterrupted. The servers are stopped and their files are gone.");
         return ExitCode::FAILURE;
     }
     match demo.join() {
         Ok(Ok(())) => {
-            println!("\nThe server and its files are gone. `make run` starts one for redis-cli.");
+            println!("\nThe servers and their files are gone. `make run` starts one for redis-cli.");
             ExitCode::SUCCESS
         }
         Ok(Err(failure)) => {

@@ -18,16 +18,22 @@ mod topology;
 mod traffic;
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::panic::catch_unwind;
 use std::process::ExitCode;
-use std::thread;
+use std::sync::Mutex;
+use std::{iter, thread};
 
 use clap::Parser;
 use fastrand::Rng;
 use harness::{Server, allow_many_connections};
 
 use crate::faults::Fault;
+use crate::plan::Lane;
 use crate::run::Outcome;
 use crate::topology::{Layout, Setup, Topology};
+
+const JOBS: usize = 10;
 
 #[derive(Parser)]
 #[command(about = "Audits a sale through faults. REDIS_SERVER picks the server's binary.")]
@@ -37,6 +43,9 @@ struct Options {
     /// At least this many faults [default: each kind once, with Sentinels that hurry]
     #[arg(long)]
     faults: Option<usize>,
+    /// How many topologies run at once [default: 10, or 1 if idle I/O threads spin]
+    #[arg(long)]
+    jobs: Option<NonZero<usize>>,
     /// Run this layout alone.
     #[arg(long)]
     only: Option<Layout>,
@@ -44,7 +53,7 @@ struct Options {
     #[arg(long)]
     wait_for_one: bool,
     /// Damage the data behind the clients' backs, and succeed only if the auditor notices.
-    #[arg(long, conflicts_with_all = ["faults", "only", "wait_for_one"])]
+    #[arg(long, conflicts_with_all = ["faults", "jobs", "only", "wait_for_one"])]
     sabotage: bool,
 }
 
@@ -80,8 +89,9 @@ impl Product {
     }
 }
 
-fn survive_faults(options: &Options, product: &Product, mut rng: Rng) -> Vec<Outcome> {
-    let mut runs = Vec::new();
+/// A topology that could not go on has no outcome. Its panic has said why.
+fn survive_faults(options: &Options, product: &Product, mut rng: Rng) -> Vec<Option<Outcome>> {
+    let mut lanes = Vec::new();
     for (turn, layout) in (options.seed as usize..).zip(Layout::ALL) {
         // Forked before the filter, so that `--only` repeats its part of a whole run.
         let mut rng = rng.fork();
@@ -89,32 +99,39 @@ fn survive_faults(options: &Options, product: &Product, mut rng: Rng) -> Vec<Out
             continue;
         }
         let possible = Fault::possible_in(layout, product.migrates_atomically);
-        let count = options.faults.map(|faults| faults.div_ceil(Layout::ALL.len()));
-        for (lane, faults) in plan::lanes(&possible, layout, count, turn, &mut rng).into_iter().enumerate() {
-            let is_single = layout == Layout::Single;
-            let setup = Setup {
-                layout,
-                has_aof: is_single || (turn + lane) % 2 == 1,
-                wait_replicas: (options.wait_for_one && !is_single).then_some(1),
-                is_hurried: count.is_none(),
-            };
-            let rng = rng.fork();
-            runs.push(move || suffer(setup, &faults, rng));
-        }
+        let planned = match options.faults {
+            Some(count) => plan::long(&possible, layout, count.div_ceil(Layout::ALL.len()), &mut rng),
+            None => plan::short(&possible, layout, turn, &mut rng),
+        };
+        lanes.extend((1..).zip(planned).map(|(number, lane)| (number, lane, rng.fork())));
     }
-    if product.has_spinning_threads {
-        // Side by side, they would starve each other on few cores.
-        return runs.into_iter().map(|run| run()).collect();
-    }
-    // All are joined before any failure is raised, so that each stops its servers.
-    let threads: Vec<_> = runs.into_iter().map(thread::spawn).collect();
-    let results: Vec<_> = threads.into_iter().map(|thread| thread.join()).collect();
-    results.into_iter().map(|result| result.expect("the topology ran to its end")).collect()
+    // The longest is taken first.
+    lanes.sort_by_key(|(_, lane, _)| lane.seconds());
+    let lanes = Mutex::new(lanes);
+    let next = || lanes.lock().expect("taking a lane does not panic").pop();
+    let work = || {
+        let attempt = |(number, lane, rng): (usize, Lane, Rng)| {
+            let title =
+                format!("{:?} {number} {} AOF", lane.layout, if lane.has_aof { "with" } else { "without" });
+            catch_unwind(|| suffer(options, &title, &lane, rng))
+                .inspect_err(|_| println!("{title} COULD NOT GO ON"))
+                .ok()
+        };
+        Vec::from_iter(iter::from_fn(next).map(attempt))
+    };
+    // Side by side, spinning threads would starve each other on few cores.
+    let jobs = options.jobs.map_or(if product.has_spinning_threads { 1 } else { JOBS }, NonZero::get);
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("panics are caught")).collect()
+    })
 }
 
-fn suffer(setup: Setup, faults: &[Fault], mut rng: Rng) -> Outcome {
+fn suffer(options: &Options, title: &str, lane: &Lane, mut rng: Rng) -> Outcome {
     const FINDINGS_SHOWN: usize = 20;
-    let title = format!("{:?} {} AOF", setup.layout, if setup.has_aof { "with" } else { "without" });
+    let Lane { layout, has_aof, ref faults } = *lane;
+    let wait_replicas = (options.wait_for_one && layout != Layout::Single).then_some(1);
+    let setup = Setup { layout, has_aof, wait_replicas, is_hurried: options.faults.is_none() };
     let mut outcome = run::run(&mut Topology::start(setup), rng.fork(), |topology, traffic| {
         let inject = |(index, &fault): (usize, &Fault)| {
             let seconds = traffic.now() / 1_000_000;
@@ -131,7 +148,9 @@ fn suffer(setup: Setup, faults: &[Fault], mut rng: Rng) -> Outcome {
 }
 
 /// Prints the totals, and tells whether the run has passed.
-fn report(outcomes: Vec<Outcome>) -> bool {
+fn report(outcomes: Vec<Option<Outcome>>) -> bool {
+    let unfinished = outcomes.iter().filter(|outcome| outcome.is_none()).count();
+    let outcomes = Vec::from_iter(outcomes.into_iter().flatten());
     let findings: usize = outcomes.iter().map(|outcome| outcome.findings.len()).sum();
     let (mut totals, mut pauses) = (BTreeMap::<_, usize>::new(), BTreeMap::<_, Vec<_>>::new());
     for outcome in outcomes {
@@ -150,5 +169,6 @@ fn report(outcomes: Vec<Outcome>) -> bool {
         println!("{count:>8}  {what}{}", if count == 0 { ": NOT COVERED" } else { "" });
     }
     println!("{findings:>8}  findings");
-    findings == 0 && totals.values().all(|&count| count > 0)
+    println!("{unfinished:>8}  topologies that could not go on");
+    findings + unfinished == 0 && totals.values().all(|&count| count > 0)
 }

@@ -20,7 +20,7 @@ pub enum Fault {
     RewriteAsCommands,
     CrashDuringRewrite,
     Primary(Loss),
-    PrimaryRestart,
+    PrimaryRestart { has_aof: bool },
     ForcedFailover,
     Handover,
     Replica(Loss),
@@ -45,7 +45,8 @@ impl Fault {
         let replica_cut_off = if layout == Layout::Pair { CutOff } else { CutOffInCompany };
         faults.extend([Killed, Frozen, CutOff].map(Primary));
         faults.extend([Killed, Frozen, replica_cut_off].map(Replica));
-        faults.extend([PrimaryRestart, ForcedFailover, ReplicaBriefly(Killed), ReplicaBriefly(CutOff)]);
+        faults.extend([false, true].map(|has_aof| PrimaryRestart { has_aof }));
+        faults.extend([ForcedFailover, ReplicaBriefly(Killed), ReplicaBriefly(CutOff)]);
         faults.extend(match layout {
             Layout::Sentinel => &[Primary(CutOffInCompany)][..],
             Layout::Cluster => &[Primary(CutOffInCompany), Handover, Reshard, Reshard],
@@ -57,12 +58,16 @@ impl Fault {
         faults
     }
 
+    pub fn is_possible_with(self, has_aof: bool) -> bool {
+        self != PrimaryRestart { has_aof: !has_aof }
+    }
+
     /// Roughly, so that the faults can be shared out evenly.
     pub fn seconds_in(self, layout: Layout) -> usize {
         match self {
             Replica(_) => 18,
             Primary(CutOff | CutOffInCompany) if layout != Layout::Pair => 20,
-            Primary(_) | PrimaryRestart | ForcedFailover => 6,
+            Primary(_) | PrimaryRestart { .. } | ForcedFailover => 6,
             _ => 2,
         }
     }
@@ -80,7 +85,10 @@ impl Fault {
             RewriteAsCommands => "AOF rewrite as commands, then kill -9".into(),
             CrashDuringRewrite => "kill -9 during an AOF rewrite".into(),
             Primary(loss) => format!("primary {}", how(loss)),
-            PrimaryRestart => "primary killed and restarted at once".into(),
+            PrimaryRestart { has_aof: true } => "primary killed and restarted at once, from the AOF".into(),
+            PrimaryRestart { has_aof: false } => {
+                "primary killed and restarted at once, without its data".into()
+            }
             ForcedFailover => "forced failover of a live primary".into(),
             Handover => "planned failover".into(),
             Replica(loss) => format!("replica {}", how(loss)),
@@ -109,7 +117,7 @@ pub fn inject(fault: Fault, topology: &mut Topology, traffic: &Traffic, rng: &mu
             restarts::crash(topology.server_mut(0), traffic, rng);
         }
         Primary(loss) => failover = Outage::of(shop, topology, traffic, rng).lose_primary(loss),
-        PrimaryRestart => failover = Outage::of(shop, topology, traffic, rng).restart_primary(),
+        PrimaryRestart { .. } => failover = Outage::of(shop, topology, traffic, rng).restart_primary(),
         ForcedFailover => failover = Outage::of(shop, topology, traffic, rng).force_failover(),
         Handover => Outage::of(shop, topology, traffic, rng).hand_over(),
         Replica(loss) => Outage::of(shop, topology, traffic, rng).lose_replica(loss, false),

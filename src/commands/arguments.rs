@@ -7,6 +7,7 @@ use super::time::parse_time_ms;
 use crate::codec::limits::{MAX_CART_LINES, MAX_DATA_BYTES, MAX_DURATION_MS, MAX_ID_BYTES, MAX_UNITS};
 use crate::engine::reply::{Error, shown};
 use crate::model::counter::parse_integer;
+use crate::model::sale::State;
 
 /// Declares an argument of one word, whose first field is its name.
 macro_rules! one_word {
@@ -67,6 +68,13 @@ one_word! {
 one_word! {
     Time(): String -> u64 = |_, text, name| {
         parse_time_ms(text).map_err(|cause| Error::syntax(format_args!("{name} {} {cause}", shown(text))))
+    }
+}
+one_word! {
+    OrderState(): String -> State = |_, text, name| {
+        let state = State::ALL.into_iter().find(|state| text.eq_ignore_ascii_case(state.word().as_bytes()));
+        let words = || State::ALL.map(State::word).join(", ");
+        state.ok_or_else(|| Error::syntax(format_args!("{name} must be one of {}, not {}", words(), shown(text))))
     }
 }
 

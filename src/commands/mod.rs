@@ -7,6 +7,7 @@ mod arguments;
 mod buying;
 mod definition;
 mod grammar;
+mod importing;
 mod locks;
 mod outcome;
 #[cfg(feature = "planted-panic")]

@@ -1,16 +1,16 @@
 //! The commands that show what is stored, and change nothing.
 
-use super::arguments::{Bytes, Id, Number, OneKey, RemainingKeys};
+use super::arguments::{Id, Number, OneKey, OrderState, RemainingKeys};
 use super::definition::{Description, Mode, command};
 use super::grammar::{Argument, options};
 use crate::codec::limits::MAX_STOCK_KEYS;
 use crate::engine::host::{Db, Host, Key, KeyKind};
-use crate::engine::reply::{Answer, Counts, Error, Reply, shown};
+use crate::engine::reply::{Answer, Counts, Error, Reply};
 use crate::engine::transaction::sale_in;
 use crate::engine::{Engine, locks};
 use crate::model::counter;
 use crate::model::lease::Lock;
-use crate::model::sale::{Order, Sale, State};
+use crate::model::sale::{Order, Sale};
 
 const READ: Description = Description { mode: Mode::Read, ..Description::USUAL };
 
@@ -173,7 +173,7 @@ fn describe_buyer(sale: &Sale, id: &[u8]) -> Option<Reply> {
 options! {
     ScanOptions -> ScanValues {
         count: "COUNT" Number("count", 1, i64::MAX as u64),
-        state: "STATE" Bytes("state"),
+        state: "STATE" OrderState("state"),
     }
 }
 
@@ -196,18 +196,11 @@ fn scan<H: Host>(
     options: ScanValues<H::Str>,
 ) -> Result<Answer, Error> {
     let count = options.count.unwrap_or(DEFAULT_SCAN_COUNT).min(MAX_SCAN_COUNT) as usize;
-    let state = options.state.map(state_named).transpose()?;
     read_sale(host, name, |sale| {
         let (next, orders) = sale.map_or((0, Reply::Array(Vec::new())), |sale| {
-            let (next, orders) = sale.scan(cursor, count, state);
+            let (next, orders) = sale.scan(cursor, count, options.state);
             (next, orders.iter().map(|order| describe_order(sale, order)).collect())
         });
         Some(Reply::Array(vec![itoa::Buffer::new().format(next).into(), orders]))
     })
-}
-
-fn state_named(word: &[u8]) -> Result<State, Error> {
-    let state = State::ALL.into_iter().find(|state| word.eq_ignore_ascii_case(state.word().as_bytes()));
-    let words = || State::ALL.map(State::word).join(", ");
-    state.ok_or_else(|| Error::syntax(format_args!("STATE must be one of {}, not {}", words(), shown(word))))
 }

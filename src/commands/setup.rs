@@ -150,7 +150,7 @@ fn alter<H: Host>(
 }
 
 /// Gives `[status, available, a number]`, where `change` gives the outcome and that number.
-fn change_stock<H: Host>(
+pub fn change_stock<H: Host>(
     engine: &mut Engine<H>,
     host: &mut H,
     key: &[H::Str; 1],

@@ -1,7 +1,7 @@
 //! The list of commands.
 
 use super::definition::Command;
-use super::{apply, buying, locks, reading, settling, setup};
+use super::{apply, buying, importing, locks, reading, settling, setup};
 
 /// Something to do with each command, such as registering it.
 pub trait Visitor {
@@ -24,6 +24,7 @@ pub fn visit_all(visitor: &mut impl Visitor) {
     visitor.visit::<setup::Alter>();
     visitor.visit::<setup::Restock>();
     visitor.visit::<setup::SetStock>();
+    visitor.visit::<importing::Import>();
 
     visitor.visit::<settling::Confirm>();
     visitor.visit::<settling::Cancel>();

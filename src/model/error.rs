@@ -15,6 +15,10 @@ pub enum RequestError {
     NoRestockWithAddedUnits,
     DrawWithoutLimit,
     DrawWithoutFutureStart,
+    ImportOfQueuedOrder,
+    ImportOfNothing,
+    ImportTooLarge,
+    DeadlineMissing,
     NoReplicas,
     OutOfMemory,
 }
@@ -46,6 +50,12 @@ impl RequestError {
             Self::NoRestockWithAddedUnits => "NORESTOCK cannot be used with a positive delta",
             Self::DrawWithoutLimit => "DRAW needs a LIMIT, which cannot be removed before the draw",
             Self::DrawWithoutFutureStart => "DRAW needs a START in the future",
+            Self::ImportOfQueuedOrder => "state cannot be queued: queue the order again with SECKILL.DECR",
+            Self::ImportOfNothing => {
+                "quantity and ORDERED must be at least 1, except for a cancelled order with no BUYER"
+            }
+            Self::ImportTooLarge => "quantity would take the sale's units past 9007199254740991",
+            Self::DeadlineMissing => "DEADLINE is required for a held order",
             Self::NoReplicas => "fewer replicas are online than seckill.wait-replicas asks for",
             Self::OutOfMemory => "command not allowed when used memory > 'maxmemory'.",
         }

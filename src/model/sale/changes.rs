@@ -19,10 +19,11 @@ pub(super) enum Notice {
     Late,
     Backlog,
     Forget,
+    Import,
 }
 
 /// By `Notice::number`, which is the order in which they are sent.
-const NOTICE_NAMES: [&CStr; 16] = [
+const NOTICE_NAMES: [&CStr; 17] = [
     c"seckill.create",
     c"seckill.draw",
     c"seckill.held",
@@ -39,6 +40,7 @@ const NOTICE_NAMES: [&CStr; 16] = [
     c"seckill.late",
     c"seckill.backlog",
     c"seckill.forget",
+    c"seckill.import",
 ];
 
 impl Notice {
@@ -54,6 +56,7 @@ impl Notice {
             Self::Late => 13,
             Self::Backlog => 14,
             Self::Forget => 15,
+            Self::Import => 16,
         }
     }
 }
@@ -68,7 +71,7 @@ pub struct Changes {
     pub expired_holds: u64,
     /// How many events joined the backlog.
     pub backlogged: usize,
-    notices: u16,
+    notices: u32,
 }
 
 impl Changes {

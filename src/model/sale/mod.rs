@@ -30,6 +30,7 @@ mod tests;
 pub use changes::Changes;
 pub use event::{Event, EventKind, Events};
 pub use ops::amend::{Amendment, amend};
+pub use ops::import::ImportedOrder;
 pub use ops::outcome::Outcome;
 pub use ops::purchase::{Purchase, purchase_cart};
 pub use ops::settle::{Settlement, settle};

@@ -39,6 +39,18 @@ impl State {
         matches!(self, Self::Held | Self::Queued)
     }
 
+    /// An import only moves an order to a state with as much progress, so an old row cannot undo a payment.
+    pub(super) fn progress(self) -> u8 {
+        match self {
+            Self::Queued => 0,
+            Self::Held => 1,
+            Self::Expired => 2,
+            Self::Cancelled => 3,
+            Self::Sold => 4,
+            Self::Refunded => 5,
+        }
+    }
+
     /// The status that reports this state, for an order that has no units.
     pub(super) fn refusal(self) -> Option<Status> {
         match self {
@@ -120,6 +132,11 @@ impl<'a> Order<'a> {
 
     pub(super) fn standing(&self) -> Standing {
         Standing { state: self.state, mark: self.mark, stamp_ms: self.stamp_ms }
+    }
+
+    /// Whether it only records a cancel that came before its purchase.
+    pub(super) fn is_early_cancel(&self) -> bool {
+        self.quantity == 0 || self.ordered == 0
     }
 
     pub fn deadline_ms(&self) -> Option<u64> {

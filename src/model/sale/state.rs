@@ -1,7 +1,7 @@
 //! What a sale is made of, and the ways to read it.
 //!
 //! Invariants, which `check` guards:
-//! - `held + sold + lost` is at most `MAX_UNITS`, and grows only by units that are available.
+//! - `held + sold + lost` is at most `MAX_UNITS`, and only an import takes units that are not available.
 //! - `held` and `queued` are the sums of the orders in those states. `sold` is at least the sum of the
 //!   sold ones; the rest was sold without an order, or its order is forgotten. The same goes for each buyer.
 //! - Every record in the log is in one index, under an id that no other of its kind has.

@@ -155,6 +155,11 @@ impl<'a> SaleWriter<'a> {
         self.move_order(position, Standing::ended(state, edit.no_restock, self.now_ms));
     }
 
+    /// `found` is where the order is, if it is stored.
+    pub(super) fn import_order(&mut self, order: Order, found: Option<Position>) {
+        self.commit_at(&SaleEffect::Import(order), found, Notice::Import);
+    }
+
     /// Forgets an order or a restock.
     pub(super) fn forget(&mut self, position: Position) {
         let record = self.sale.log.get(position);

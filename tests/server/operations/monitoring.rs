@@ -5,7 +5,7 @@ use harness::{Server, build_module, module_path, wait_until};
 use crate::support::{Pair, play};
 
 /// Each command with an example, the keys in it, and the arguments that its help must name.
-const COMMANDS: [(&str, &str, &str, &str); 28] = [
+const COMMANDS: [(&str, &str, &str, &str); 29] = [
     ("LOCK", "k 1 TOKEN t", "k", "key ttl TOKEN BLOCK WATCHDOG ENTRY SHARED"),
     ("UNLOCK", "k t", "k", "key token ENTRY KEEP"),
     ("RENEW", "k t 1", "k", "key token ttl WATCHDOG"),
@@ -30,6 +30,7 @@ const COMMANDS: [(&str, &str, &str, &str); 28] = [
     ("AMEND", "k o 1 i", "k", "key order delta id NORESTOCK"),
     ("MAMEND", "3 a b c o 1 1 1 i", "a b c", "numkeys key order delta id NORESTOCK"),
     ("SETSTOCK", "k 1 1", "k", "key total version"),
+    ("IMPORT", "k o sold 1", "k", "key order state quantity BUYER DEADLINE ORDERED DATA"),
     ("STOCK", "a b c", "a b c", "key"),
     ("MLOCK", "3 a b c 1 TOKEN t", "a b c", "numkeys key ttl TOKEN BLOCK WATCHDOG ENTRY SHARED"),
     ("MUNLOCK", "3 a b c t", "a b c", "numkeys key token ENTRY KEEP"),
@@ -62,7 +63,8 @@ fn every_command_describes_its_keys_flags_and_arguments() {
         let flags = client.call(format!("COMMAND INFO SECKILL.{name}"))[0][2].clone();
         let has = |flag| flags.items().iter().any(|item| *item == flag);
         let reads = ["INFO", "ORDER", "BUYER", "SCAN", "STOCK"].contains(&name);
-        let takes_more = ["LOCK", "DECR", "MDECR", "CREATE", "RESTOCK", "BATCH", "MLOCK"].contains(&name);
+        let takes_more =
+            ["LOCK", "DECR", "MDECR", "CREATE", "RESTOCK", "BATCH", "MLOCK", "IMPORT"].contains(&name);
         assert_eq!(
             [has("readonly"), has("write"), has("denyoom")],
             [reads, !reads, takes_more],

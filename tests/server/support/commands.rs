@@ -3,7 +3,7 @@
 use harness::{Client, Reply};
 
 /// Every command that clients may send, on the key `KEY`.
-pub const WRITES: [&str; 23] = [
+pub const WRITES: [&str; 24] = [
     "SECKILL.LOCK KEY 60000",
     "SECKILL.UNLOCK KEY token",
     "SECKILL.RENEW KEY token 60000",
@@ -24,6 +24,7 @@ pub const WRITES: [&str; 23] = [
     "SECKILL.AMEND KEY order 1 edit",
     "SECKILL.MAMEND 1 KEY order 1 edit",
     "SECKILL.SETSTOCK KEY 100 1",
+    "SECKILL.IMPORT KEY order sold 1",
     "SECKILL.MLOCK 1 KEY 60000",
     "SECKILL.MUNLOCK 1 KEY token",
     "SECKILL.MRENEW 1 KEY token 60000",

@@ -19,7 +19,10 @@ impl Sale {
     pub(crate) fn apply_unchecked(&mut self, effect: &SaleEffect, found: Option<Position>) {
         use SaleEffect::*;
         match (effect, found) {
-            (Place(order), _) => {
+            (Import(order), Some(position)) => {
+                self.update_order(position, order.standing(), order.quantity, false)
+            }
+            (Place(order), _) | (Import(order), None) => {
                 let (_, spot) = self.search(&self.orders, Id::new(order.id));
                 self.place(order, spot, self.find_buyer(order.buyer).as_ref());
             }
@@ -134,27 +137,33 @@ impl Sale {
     }
 
     pub(crate) fn move_order(&mut self, position: Position, to: Standing) {
-        let Some(from @ (state, quantity)) = self.log.units(position) else { return };
-        if state == State::Queued {
-            self.leave_queue(position);
-        }
-        self.inventory.transfer(from, (to.state, quantity), to.mark == Mark::NoRestock);
-        self.buyers.transfer(&self.log, position, from, (to.state, quantity));
-        self.log.set_standing(position, to);
-        if to.state != State::Held {
-            self.note_change(to.stamp_ms);
-        }
+        let (_, quantity) = self.log.units(position).expect("only an order moves");
+        self.update_order(position, to, quantity, to.mark == Mark::NoRestock);
     }
 
     fn amend(&mut self, position: Position, edit: &Edit, at_ms: u64) {
-        let Some(from @ (state, quantity)) = self.log.units(position) else { return };
-        let quantity = quantity.saturating_add_signed(edit.delta);
-        self.inventory.transfer(from, (state, quantity), edit.no_restock);
-        self.buyers.transfer(&self.log, position, from, (state, quantity));
+        let order = self.log.order(position).expect("only an order is amended");
+        let quantity = order.quantity.saturating_add_signed(edit.delta);
+        let to = Standing::new(order.state, order.deadline_ms().unwrap_or(at_ms));
+        self.update_order(position, to, quantity, edit.no_restock);
         self.log.edit(position, quantity, Some(edit));
-        if state == State::Sold {
-            self.log.set_standing(position, Standing::new(state, at_ms));
-            self.note_change(at_ms);
+    }
+
+    /// Gives a stored order this standing and quantity. With `no_restock`, the units that it gives up are lost.
+    #[inline]
+    fn update_order(&mut self, position: Position, to: Standing, quantity: u64, no_restock: bool) {
+        let from = self.log.units(position).expect("only an order is updated");
+        if from.0 == State::Queued {
+            self.leave_queue(position);
+        }
+        self.inventory.transfer(from, (to.state, quantity), no_restock);
+        self.buyers.transfer(&self.log, position, from, (to.state, quantity));
+        self.log.set_standing(position, to);
+        if quantity != from.1 {
+            self.log.edit(position, quantity, None);
+        }
+        if to.state != State::Held {
+            self.note_change(to.stamp_ms);
         }
     }
 

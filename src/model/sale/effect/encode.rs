@@ -41,6 +41,8 @@ pub enum SaleEffect<'a> {
         at_ms: u64,
     },
     Place(Order<'a>),
+    /// Places an order, or gives a stored one this standing and quantity. It may cause a shortfall.
+    Import(Order<'a>),
     /// Serves or settles an order, gives a held one another deadline, or closes a late window.
     Move {
         id: &'a [u8],
@@ -93,6 +95,8 @@ const AMEND: u8 = 16;
 const REMEMBER_EDIT: u8 = 17;
 const OPEN_DRAW: u8 = 18;
 const DRAW: u8 = 19;
+// Format 3.
+const IMPORT: u8 = 24;
 
 impl SaleEffect<'_> {
     #[inline(always)]
@@ -110,6 +114,7 @@ impl SaleEffect<'_> {
                 PLACE
             }
             Self::Place(_) => PLACE_MORE,
+            Self::Import(_) => IMPORT,
             Self::Move { to: Standing { mark: Mark::None, .. }, .. } => MOVE,
             Self::Move { .. } => MOVE_MARKED,
             Self::Amend { .. } => AMEND,
@@ -145,6 +150,7 @@ impl SaleEffect<'_> {
                 out.number(*at_ms);
             }
             Self::Place(order) => write_order(order, self.code() == PLACE_MORE, out),
+            Self::Import(order) => write_order(order, true, out),
             Self::Move { id, to } => {
                 out.bytes(id);
                 out.push(to.state as u8);
@@ -200,6 +206,7 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
                 Self::Sell { buyer: input.optional_id()?, quantity: input.units()?, at_ms: input.time_ms()? }
             }
             code @ (PLACE | PLACE_MORE) => Self::Place(read_order(input, code == PLACE_MORE)?),
+            IMPORT => Self::Import(read_order(input, true)?),
             code @ (MOVE | MOVE_MARKED) => {
                 let (id, state) = (input.id()?, input.one_of(&State::ALL)?);
                 let mark = mark_of(state, code == MOVE_MARKED)?;

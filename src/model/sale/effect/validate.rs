@@ -13,7 +13,7 @@ use crate::model::sale::order::{Edit, Mark, Order, Standing, State};
 use crate::model::sale::state::Sale;
 use crate::model::sale::store::index::Id;
 use crate::model::sale::store::position::Position;
-use crate::model::sale::totals::Inventory;
+use crate::model::sale::totals::{Inventory, Totals};
 
 /// What an effect names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,7 +27,7 @@ impl<'a> RecordId<'a> {
     pub fn of(effect: &SaleEffect<'a>) -> Option<Self> {
         use SaleEffect::*;
         match *effect {
-            Place(Order { id, .. }) | ForgetOrder(id) => Some(Self::Order(id)),
+            Place(Order { id, .. }) | Import(Order { id, .. }) | ForgetOrder(id) => Some(Self::Order(id)),
             Move { id, .. } | Amend { id, .. } | RememberEdit { id, .. } => Some(Self::Order(id)),
             Restock { id, .. } | RememberRestock { id, .. } | ForgetRestock(id) => Some(Self::Restock(id)),
             _ => None,
@@ -49,6 +49,7 @@ struct OrderSummary {
     mark: Mark,
     quantity: u64,
     edits: usize,
+    is_early_cancel: bool,
 }
 
 /// What the checks need to know of the sale as a whole.
@@ -96,8 +97,8 @@ impl Sale {
     #[inline]
     fn known(&self, found: Option<Position>) -> Summary {
         let Some(position) = found else { return Summary::Absent };
-        self.log.order(position).map_or(Summary::Restock, |Order { state, mark, quantity, .. }| {
-            Summary::Order(OrderSummary { state, mark, quantity, edits: self.log.edit_count(position) })
+        self.log.order(position).map_or(Summary::Restock, |order| {
+            Summary::Order(OrderSummary { edits: self.log.edit_count(position), ..OrderSummary::of(&order) })
         })
     }
 
@@ -124,7 +125,11 @@ impl SaleSummary {
     fn validate(&mut self, effect: &SaleEffect, known: Summary) -> Result<Summary, Invalid> {
         use SaleEffect::*;
         match *effect {
-            Place(ref order) => return self.place(order, known).map(Summary::Order),
+            Place(ref order) => {
+                self.can_take(Totals::of((order.state, order.quantity)).taken())?;
+                return self.place(order, known).map(Summary::Order);
+            }
+            Import(ref order) => return self.import(order, known).map(Summary::Order),
             Move { to, .. } => return self.move_order(known.order()?, to).map(Summary::Order),
             Amend { ref edit, .. } => return self.amend(known.order()?, edit).map(Summary::Order),
             RememberEdit { .. } => return known.order()?.with_another_edit().map(Summary::Order),
@@ -183,19 +188,32 @@ impl SaleSummary {
     }
 
     fn place(&mut self, order: &Order, known: Summary) -> Result<OrderSummary, Invalid> {
-        let Order { state, mark, quantity, .. } = *order;
-        let is_early_cancel = state == State::Cancelled && order.buyer.is_none();
-        ensure((quantity != 0 && order.ordered != 0) || is_early_cancel, "a purchase is of nothing")?;
-        if state.has_units() {
-            self.can_take(quantity)?;
-        } else if state == State::Queued {
+        let Order { state, quantity, .. } = *order;
+        let may_be_empty = state == State::Cancelled && order.buyer.is_none();
+        ensure(!order.is_early_cancel() || may_be_empty, "a purchase is of nothing")?;
+        if state == State::Queued {
             let is_in_range = quantity <= MAX_QUEUED_QUANTITY && order.stamp_ms <= MAX_DURATION_MS;
             ensure(is_in_range, "a queued order is out of range")?;
         }
         ensure(matches!(known, Summary::Absent), "an order is there twice")?;
         self.use_room()?;
         self.inventory.totals.add(state, quantity);
-        Ok(OrderSummary { state, mark, quantity, edits: 0 })
+        Ok(OrderSummary::of(order))
+    }
+
+    fn import(&mut self, order: &Order, known: Summary) -> Result<OrderSummary, Invalid> {
+        let Order { state, mark, quantity, .. } = *order;
+        ensure(state != State::Queued, "a queued order cannot be imported")?;
+        let imported = if let Summary::Order(from) = known {
+            ensure(state.progress() >= from.state.progress(), "an order cannot move to that state")?;
+            ensure(quantity != 0 && !from.is_early_cancel, "a purchase is of nothing")?;
+            self.inventory.transfer((from.state, from.quantity), (state, quantity), false);
+            OrderSummary { state, mark, quantity, ..from }
+        } else {
+            self.place(order, known)?
+        };
+        let is_in_range = self.inventory.totals.taken() + self.inventory.lost <= MAX_UNITS;
+        ensure(is_in_range, "an import is out of range").map(|()| imported)
     }
 
     fn move_order(&mut self, from: OrderSummary, to: Standing) -> Result<OrderSummary, Invalid> {
@@ -228,6 +246,11 @@ impl SaleSummary {
 }
 
 impl OrderSummary {
+    fn of(order: &Order) -> Self {
+        let Order { state, mark, quantity, .. } = *order;
+        Self { state, mark, quantity, edits: 0, is_early_cancel: order.is_early_cancel() }
+    }
+
     fn with_another_edit(self) -> Result<Self, Invalid> {
         ensure(self.edits < MAX_AMENDMENTS, "an order has too many amendments")?;
         Ok(Self { edits: self.edits + 1, ..self })

@@ -8,6 +8,7 @@
 
 pub mod amend;
 mod availability;
+pub mod import;
 pub mod outcome;
 pub mod purchase;
 pub mod settle;

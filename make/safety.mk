@@ -1,6 +1,6 @@
 SERVER_TESTS := SECKILL_MODULE=$(MODULE) cargo test --locked --test server --
 
-.PHONY: test-io-threads test-valgrind
+.PHONY: test-io-threads test-valgrind samples
 
 # Idle I/O threads spin, so two tests at once would starve each other on a small machine.
 test-io-threads: TESTS ?= cluster::many_keys held_replies::connections held_replies::which
@@ -12,3 +12,7 @@ test-valgrind: TESTS ?= operations::freed_values a_cart_takes_from_every_key a_b
 test-valgrind: build server ## Run real-server tests under valgrind (TESTS picks others by name)
 	@scripts/need valgrind
 	VALGRIND=1 $(SERVER_TESTS) $(TESTS)
+
+# Use Redis 7.0, whose files every supported server can read.
+samples: build server ## Record the sample files that tests/fixtures/format-$FORMAT lacks, from its commands.txt
+	FORMAT=$(FORMAT) $(SERVER_TESTS) --ignored formats::recording

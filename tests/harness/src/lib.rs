@@ -3,7 +3,7 @@
 //! | variable | effect |
 //! | --- | --- |
 //! | `REDIS_SERVER` | picks the server's binary |
-//! | `SECKILL_MODULE`, `SECKILL_RELEASED_MODULE` | name libraries that are already built |
+//! | `SECKILL_MODULE` | names a library that is already built |
 //! | `IO_THREADS=2` | gives every server that many I/O threads |
 //! | `VALGRIND=1` | runs every server under valgrind, and fails a test on an invalid read, write or free |
 //!
@@ -21,8 +21,9 @@ mod wait;
 
 pub use client::{Client, Protocol, allow_many_connections};
 pub use cluster::{Cluster, SlotMove};
-pub use module::{build_module, module_path, project_root, released_module};
+pub use module::{build_module, module_path, project_root};
 pub use reply::Reply;
+pub use rustix::process::Signal;
 pub use sentinel::{SENTINEL_SERVICE, SentinelGroup};
 pub use server::{Server, ServerBuilder, free_port, server_binary};
 pub use wait::{PATIENCE, wait_for, wait_until};

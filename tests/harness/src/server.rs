@@ -43,6 +43,7 @@ pub struct ServerBuilder {
     io_threads: Option<u32>,
     settings: String,
     files: Vec<(PathBuf, Vec<u8>)>,
+    preload: Option<PathBuf>,
 }
 
 impl ServerBuilder {
@@ -75,6 +76,12 @@ impl ServerBuilder {
         self
     }
 
+    /// Has the server use this library's functions in place of the C library's.
+    pub fn preload(mut self, library: impl Into<PathBuf>) -> Self {
+        self.preload = Some(library.into());
+        self
+    }
+
     /// Puts a file in the server's folder before it starts.
     pub fn file(mut self, name: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
         self.files.push((name.into(), content.into()));
@@ -101,17 +108,18 @@ impl ServerBuilder {
             fs::create_dir_all(path.parent().expect("a file has a folder")).expect("the folder is writable");
             fs::write(path, content).expect("the folder is writable");
         }
-        let process = spawn(&self.binary, dir.path());
+        let process = spawn(&self.binary, dir.path(), self.preload.as_deref());
         let mut server = Server { binary: self.binary, port, process, dir };
         server.wait_until_serving().map(|()| server)
     }
 }
 
-fn spawn(binary: &Path, dir: &Path) -> Child {
+fn spawn(binary: &Path, dir: &Path, preload: Option<&Path>) -> Child {
     let log = File::options().create(true).append(true).open(dir.join("server.log")).expect("a log file");
     valgrind::command(binary)
         .arg(dir.join("server.conf"))
         .current_dir(dir)
+        .envs(preload.map(|library| ("LD_PRELOAD", library)))
         .stdin(Stdio::null())
         .stderr(log.try_clone().expect("a second handle"))
         .stdout(log)
@@ -134,6 +142,7 @@ impl Server {
             io_threads: io_threads::asked_for(),
             settings: String::new(),
             files: Vec::new(),
+            preload: None,
         }
     }
 
@@ -227,11 +236,50 @@ impl Server {
         let _ = self.process.wait();
     }
 
-    /// Kills the server and starts it again on the same port and files.
+    /// `kill -9` of the server and of the child that is saving for it, which would otherwise go on.
+    pub fn kill_while_saving(&mut self) {
+        let log = self.log();
+        let (_, rest) = log.rsplit_once(" started by pid ").expect("a child has started");
+        let child = rest.split_whitespace().next().and_then(|pid| Pid::from_raw(pid.parse().ok()?));
+        // A frozen server does not reap its child, so the id cannot pass to another process.
+        self.freeze();
+        kill_process(child.expect("the log names the child"), Signal::KILL).expect("the process is ours");
+        self.kill();
+    }
+
+    /// Sends a command such as `SHUTDOWN NOSAVE`, and waits for the process to exit.
+    #[track_caller]
+    pub fn shut_down(&mut self, command: &str) {
+        let reply = self.client().try_call(command);
+        assert!(reply.is_err(), "{command}: {reply:?}");
+        self.wait_for_exit();
+    }
+
+    /// Sends the signal, and waits for the process to exit.
+    #[track_caller]
+    pub fn stop_with(&mut self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).expect("the process is ours");
+        self.wait_for_exit();
+    }
+
+    #[track_caller]
+    fn wait_for_exit(&mut self) {
+        let status = wait_for("the server exits", || self.process.try_wait().expect("the process is ours"));
+        assert!(status.success(), "{status}");
+    }
+
+    /// Adds a line to the configuration file, for the next start.
+    pub fn configure(&self, line: &str) {
+        let path = self.dir().join("server.conf");
+        let config = fs::read_to_string(&path).expect("the configuration is there");
+        fs::write(path, format!("{config}{line}\n")).expect("the folder is writable");
+    }
+
+    /// Kills the server if it is running, and starts it again on the same port and files.
     #[track_caller]
     pub fn restart(&mut self) {
         self.kill();
-        self.process = spawn(&self.binary, self.dir.path());
+        self.process = spawn(&self.binary, self.dir.path(), None);
         self.wait_until_serving().unwrap_or_else(|log| panic!("the server did not restart:\n{log}"));
     }
 

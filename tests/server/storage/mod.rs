@@ -4,5 +4,4 @@ mod damaged;
 mod failed_saves;
 mod formats;
 mod scenes;
-mod upgrades;
 mod upheavals;

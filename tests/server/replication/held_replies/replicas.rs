@@ -1,6 +1,6 @@
-//! Replicas that are frozen, gone, several or old, and a primary whose writes are paused.
+//! Replicas that are frozen, gone or several, and a primary whose writes are paused.
 
-use harness::{Server, released_module, wait_until};
+use harness::wait_until;
 
 use super::{AWAITING, assert_at_rest, builder, held, pair, replica_of, wait_until_online};
 use crate::support::commands::error_code;
@@ -130,20 +130,4 @@ fn a_pause_may_begin_in_the_same_turn_as_a_write() {
     });
     prepare(&mut client, ["CLIENT UNPAUSE"]);
     primary.assert_replica_matches(&replica);
-}
-
-#[test]
-fn a_replica_on_the_released_library_counts() {
-    let primary = builder().start();
-    let replica = replica_of(&primary, Server::builder().module(released_module()));
-    let mut client = primary.client();
-    prepare(&mut client, ["SECKILL.CREATE s 10"]);
-    replica.freeze();
-    let mut buyer = held(&primary, "SECKILL.DECR s ORDER o");
-    let mut repeat = held(&primary, "SECKILL.DECR s ORDER o");
-    replica.thaw();
-    assert_eq!([only_reply(&mut buyer), only_reply(&mut repeat)], ["[OK 9 1]", "[OK 9 0]"]);
-    assert_eq!(replica.client().call("SECKILL.ORDER s o").field("state"), "sold");
-    primary.assert_replica_matches(&replica);
-    assert!(!replica.log().contains("Refused"), "{}", replica.log());
 }

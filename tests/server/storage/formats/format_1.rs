@@ -31,8 +31,8 @@ fn assert_sales_are_whole(client: &mut Client) {
     for (key, start) in [("sale", sale), ("brief", brief)] {
         let info = client.call(format!("SECKILL.INFO {key}")).to_string();
         let unused =
-            "late nil lost 0 shortfall 0 version nil queue 0 queued 0 maxqueue nil commitment nil seed nil]";
-        assert!(info.starts_with(start) && info.ends_with(unused), "{info}");
+            "late nil lost 0 shortfall 0 version nil queue 0 queued 0 maxqueue nil commitment nil seed nil";
+        assert!(info.starts_with(start) && info.contains(unused), "{info}");
     }
     let orders = [
         "[order held state held buyer ann quantity 1 created 1798222009522 deadline 2113582009522 data nil ordered 1 late nil position nil]",

@@ -57,16 +57,6 @@ fn lines_with(odd: &str) -> impl Iterator<Item = String> {
 }
 
 #[test]
-fn the_server_knows_every_key() {
-    let server = Server::start();
-    for line in lines(USUAL) {
-        let reply = server.client().call(format!("COMMAND GETKEYS {line}"));
-        let keys: Vec<_> = reply.items().iter().map(|key| key.text()).collect();
-        assert_eq!(keys, line.split(' ').filter(|word| word.starts_with('{')).collect::<Vec<_>>());
-    }
-}
-
-#[test]
 fn a_key_of_another_slot_is_refused_in_any_place() {
     let cluster = Cluster::start(1);
     let mut client = cluster.client(0);

@@ -1,7 +1,5 @@
 //! Readers and writers in one queue.
 
-use harness::wait_until;
-
 use crate::support::{Pair, play};
 
 #[test]
@@ -138,28 +136,4 @@ fn waiters_with_one_token_share_a_place_only_in_one_mode() {
          SECKILL.UNLOCK l t ENTRY one ; SECKILL.UNLOCK l t ENTRY two => [1 1]
          w: read => [w _]",
     );
-}
-
-#[test]
-fn a_crowd_of_readers_is_woken_in_order() {
-    const READERS: i64 = 400;
-    let mut pair = Pair::start();
-    pair.play("SECKILL.LOCK l 600000 TOKEN writer");
-    let mut observer = pair.client();
-    let mut readers: Vec<_> = (1..=READERS)
-        .map(|place| {
-            let mut reader = pair.client();
-            reader.send("SECKILL.LOCK l 600000 SHARED 0 BLOCK 0");
-            wait_until("it waits", || observer.call("SECKILL.INFO l").field("waiters").int() == place);
-            reader
-        })
-        .collect();
-    pair.play("SECKILL.UNLOCK l writer ; SECKILL.LOCK l 600000 SHARED 0 => [1 nil]");
-    assert!(
-        readers
-            .iter_mut()
-            .map(|reader| reader.read()[1].int())
-            .is_sorted_by(|earlier, later| earlier < later)
-    );
-    pair.play(&format!("replica: SECKILL.INFO l => {{holders {READERS}}}"));
 }

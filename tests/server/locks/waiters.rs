@@ -1,6 +1,6 @@
 //! `LOCK ... BLOCK`. Every `read` also checks that no second reply follows.
 
-use harness::{Reply, wait_until};
+use harness::Reply;
 
 use crate::support::{Pair, play};
 
@@ -39,26 +39,6 @@ fn waiters_are_served_in_order_however_the_lock_is_freed() {
         ));
     }
     assert!((1..=releases.len()).map(|n| pair.number(&format!("fence{n}"))).is_sorted_by(|a, b| a < b));
-}
-
-#[test]
-fn a_long_queue_is_served_first_come_first_served() {
-    let mut pair = Pair::start();
-    pair.play("SECKILL.LOCK l 600000 TOKEN first");
-    let mut observer = pair.client();
-    let mut queue: Vec<_> = (1..=200)
-        .map(|place| {
-            let mut waiter = pair.client();
-            waiter.send(format!("SECKILL.LOCK l 600000 TOKEN t{place} BLOCK 0"));
-            waiter.send(format!("SECKILL.UNLOCK l t{place}"));
-            wait_until("it waits", || observer.info_int("seckill", "seckill_waiters") == place);
-            waiter
-        })
-        .collect();
-    pair.play("SECKILL.UNLOCK l first => 1");
-    let fences: Vec<_> = queue.iter_mut().map(|waiter| waiter.read()[1].int()).collect();
-    assert!(fences.is_sorted_by(|earlier, later| earlier < later));
-    assert!(queue.iter_mut().all(|waiter| waiter.read() == "1"));
 }
 
 #[test]

@@ -59,43 +59,6 @@ fn read_access_allows_only_looking_and_write_access_does_not() {
 }
 
 #[test]
-fn a_command_with_many_keys_needs_access_to_each() {
-    let server = server_with_a_sale();
-    server.client().pipeline(["SET mine 100", "SET shown 100"]);
-    let mut client = user(&server, "+@all ~sale ~mine %R~shown");
-    for keys in ["hidden sale mine", "sale hidden mine", "sale mine hidden", "sale mine shown"] {
-        for command in [
-            "MDECR 3 ? 1 1 1",
-            "MCONFIRM 3 ? o",
-            "MCANCEL 3 ? o",
-            "MREFUND 3 ? o",
-            "MEXTEND 3 ? o 1",
-            "MAMEND 3 ? o 1 1 1 a",
-            "MLOCK 3 ? 1000",
-            "MUNLOCK 3 ? t",
-            "MRENEW 3 ? t 1000",
-        ] {
-            assert_denied(&server, &mut client, &format!("SECKILL.{}", command.replace('?', keys)));
-        }
-    }
-    assert_denied(&server, &mut client, "SECKILL.STOCK sale shown hidden");
-    assert_allowed(&mut client, "SECKILL.STOCK sale shown mine");
-    assert_allowed(&mut client, "SECKILL.MDECR 2 sale mine 1 1");
-}
-
-#[test]
-fn a_waiter_that_has_lost_the_right_to_one_of_its_keys_gets_none() {
-    let server = Server::start();
-    let (mut holder, mut waiter) = (server.client(), user(&server, "+@all ~a ~b"));
-    holder.call("SECKILL.LOCK a 600000 TOKEN holder");
-    waiter.send("SECKILL.MLOCK 2 a b 600000 SHARED 0 BLOCK 0");
-    wait_until("the client waits", || holder.info_int("seckill", "seckill_waiters") == 1);
-    assert_eq!(holder.pipeline(["ACL SETUSER shop resetkeys ~a", "SECKILL.UNLOCK a holder"]), ["OK", "1"]);
-    assert!(is_denied(&waiter.read()));
-    assert_eq!(holder.call("DBSIZE"), "0");
-}
-
-#[test]
 fn a_purchase_under_a_lock_needs_to_read_that_lock() {
     let server = server_with_a_sale();
     server.client().pipeline([

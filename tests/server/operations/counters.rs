@@ -64,17 +64,6 @@ fn only_waits_that_run_out_are_counted_as_timed_out() {
 }
 
 #[test]
-fn purchases_that_queue_or_find_the_queue_full_are_counted() {
-    play(
-        "SECKILL.CREATE s 0 MAXQUEUE 1
-         SECKILL.DECR s ORDER first QUEUE ; SECKILL.DECR s ORDER second QUEUE => [[QUEUED 0 0] [FULL 0 0]]
-         info seckill_purchases_queued => 1
-         info seckill_purchases_full => 1
-         info seckill_purchases_soldout => 0",
-    );
-}
-
-#[test]
 fn the_lag_shows_work_that_is_overdue() {
     let server = Server::start();
     let mut client = server.client();

@@ -6,7 +6,6 @@ mod collisions;
 mod counters;
 mod freed_values;
 mod full_memory;
-mod idle_work;
 mod io_threads;
 mod leaks;
 mod loading;

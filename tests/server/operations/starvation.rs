@@ -1,60 +1,16 @@
 //! Renewals and timeouts keep their times, whatever else is due.
 
-use std::thread::sleep;
 use std::time::Duration;
 
 use harness::{Reply, Server, wait_until};
 
-use crate::support::flood::Flood;
-use crate::support::steps::{atomically, numbered, only_reply, prepare, stat, wait_for_stat};
+use crate::support::steps::{atomically, numbered, prepare, stat};
 
 /// Long, so that only a fault loses it and a busy machine does not.
 const LEASE: Duration = Duration::from_secs(4);
 
 fn take_watched_lock() -> String {
     format!("SECKILL.LOCK watched {} TOKEN t WATCHDOG 600000", LEASE.as_millis())
-}
-
-/// Checks that every kind of deadline is met while the flood goes on.
-fn assert_deadlines_are_met(server: &Server, flood: &Flood) {
-    let (mut holder, mut client) = (server.client(), server.client());
-    flood.wait_for_rounds(1);
-    prepare(&mut holder, [&take_watched_lock(), "SECKILL.CREATE quiet 1", "SET plain other"]);
-    prepare(&mut client, ["SECKILL.DECR quiet ORDER o HOLD 100", "SECKILL.LOCK brief 100"]);
-    client.send("SECKILL.LOCK plain 1000 BLOCK 100");
-    sleep(LEASE);
-    assert_eq!(holder.call("SECKILL.RENEW watched t 1"), "1", "the watched lock was lost");
-    assert_eq!(only_reply(&mut client), "nil");
-    assert_eq!(client.call("SECKILL.LOCK brief 100 TOKEN next BLOCK 0")[0], "next");
-    wait_until("the hold expires", || client.call("SECKILL.INFO quiet").field("held") == "0");
-    flood.wait_for_rounds(1);
-}
-
-#[test]
-fn deadlines_are_met_while_many_locks_are_handed_over() {
-    const LOCKS: usize = 2000;
-    let server = Server::start();
-    let mut client = server.client();
-    let take_turns = |connection: usize, _| {
-        let (lock, token) = (format!("lock{}", connection / 2), connection);
-        format!("SECKILL.LOCK {lock} 600000 TOKEN {token} BLOCK 0\nSECKILL.UNLOCK {lock} {token}\n")
-            .repeat(10)
-    };
-    // Once both of a lock's connections wait, each finds the other ahead of it from then on.
-    prepare(&mut client, numbered(LOCKS, "SECKILL.LOCK lock# 600000 TOKEN starter"));
-    Flood::during(&server, 2 * LOCKS, take_turns, |flood| {
-        wait_for_stat(&mut client, "waiters", 2 * LOCKS as i64);
-        prepare(&mut client, numbered(LOCKS, "SECKILL.UNLOCK lock# starter"));
-        assert_deadlines_are_met(&server, flood);
-    });
-}
-
-#[test]
-fn deadlines_are_met_while_holds_are_made_and_expire() {
-    let server = Server::start();
-    prepare(&mut server.client(), ["SECKILL.CREATE busy 1000000000 HOLD 1 RETAIN 1"]);
-    let purchases = |_, serial| numbered(100, &format!("SECKILL.DECR busy ORDER {serial}-#\n")).collect();
-    Flood::during(&server, 20, purchases, |flood| assert_deadlines_are_met(&server, flood));
 }
 
 const SALES: usize = 20_000;

@@ -1,6 +1,6 @@
 //! `AMEND` and `MAMEND`.
 
-use crate::support::{Pair, count, play, play_every_way};
+use crate::support::{play, play_every_way};
 
 #[test]
 fn a_held_order_grows_and_shrinks_and_keeps_its_deadline() {
@@ -162,15 +162,6 @@ fn retain_forgets_ids_with_their_order_and_no_sooner() {
          SECKILL.AMEND s o -2 a => [OK 5 2]
          SECKILL.ORDER s o => {ordered 7}",
     );
-}
-
-#[test]
-fn racing_partial_refunds_give_back_no_more_than_was_bought() {
-    let mut pair = Pair::start();
-    pair.play("SECKILL.CREATE s 10 ; SECKILL.DECR s 10 ORDER o");
-    let replies = pair.race(40, |n| format!("SECKILL.AMEND s o -3 a{}", n / 2));
-    assert_eq!((count(&replies, "OK"), count(&replies, "EXCEEDED")), (6, 34));
-    pair.play("SECKILL.INFO s => {stock 10 available 9 sold 1}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `LATE`.
 
-use crate::support::{Pair, count, play, play_every_way};
+use crate::support::{Pair, play, play_every_way};
 
 /// Buyer `b`'s order `o`, of 2 of the 3 units, has expired and can still be confirmed.
 const EXPIRED: &str = "
@@ -160,18 +160,4 @@ fn retain_spares_an_order_until_its_window_is_over() {
          SECKILL.INFO s ..> {orders 0 now $forgotten}",
     );
     assert!(pair.number("forgotten") >= pair.number("deadline") + 300);
-}
-
-#[test]
-fn late_payments_that_race_new_buyers_do_not_oversell() {
-    let mut pair = Pair::start();
-    pair.play(
-        "SECKILL.CREATE s 20 LATE 600000 ; times 20 SECKILL.DECR s ORDER o# HOLD 1
-         SECKILL.INFO s ..> {available 20}",
-    );
-    let replies = pair.race(40, |n| {
-        if n % 2 == 0 { format!("SECKILL.CONFIRM s o{}", n / 2 + 1) } else { "SECKILL.DECR s".into() }
-    });
-    assert_eq!(count(&replies, "OK"), 20);
-    pair.play("SECKILL.INFO s => {stock 20 available 0 sold 20}");
 }

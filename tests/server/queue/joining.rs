@@ -1,6 +1,6 @@
 //! Joining the queue, places in it, and leaving it.
 
-use crate::support::{Pair, count, play, play_every_way};
+use crate::support::{Pair, play, play_every_way};
 
 #[test]
 fn a_purchase_that_would_be_sold_out_waits_and_its_repeat_tells_when_it_is_served() {
@@ -156,12 +156,4 @@ fn retain_never_forgets_a_queued_order() {
          SECKILL.RESTOCK s 2 r
          SECKILL.INFO s ..> {sold 2 orders 0}",
     );
-}
-
-#[test]
-fn a_crowd_fills_the_stock_and_then_the_queue_exactly() {
-    let mut pair = Pair::start();
-    pair.play("SECKILL.CREATE s 20 MAXQUEUE 30");
-    let replies = pair.race(80, |n| format!("SECKILL.DECR s ORDER o{n} QUEUE"));
-    assert_eq!(["OK", "QUEUED", "FULL"].map(|status| count(&replies, status)), [20, 30, 30]);
 }

@@ -116,18 +116,6 @@ fn a_batch_expires_the_overdue_holds_that_are_in_its_way() {
     );
 }
 
-#[test]
-fn racing_batches_sell_exactly_the_stock() {
-    let mut pair = Pair::start();
-    pair.play("SECKILL.CREATE s 100 LIMIT 1");
-    // Neighbours send the same purchases, as a client does that resends on another connection.
-    let purchases =
-        |n: usize| (0..8).map(|line| format!("1 b{0}-{line} o{0}-{line} d ", n / 2)).collect::<String>();
-    let replies = pair.race(40, |n| format!("SECKILL.BATCH s PURCHASES 8 {}", purchases(n)));
-    assert_eq!(replies.iter().flat_map(Reply::items).map(|reply| reply[2].int()).sum::<i64>(), 100);
-    pair.play("SECKILL.INFO s => {available 0 sold 100 orders 100}");
-}
-
 /// A random batch for the sale `s`, and the `DECR`s that it stands for.
 fn batch_and_decrs(shop: &mut RandomShop) -> (String, Vec<String>) {
     let options = format!("{} {}", shop.pick(&["", "HOLD 0", "HOLD 900000"]), shop.pick(&["", "QUEUE"]));

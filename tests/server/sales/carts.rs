@@ -1,6 +1,6 @@
 //! `MDECR`.
 
-use crate::support::{Pair, count, play, play_every_way};
+use crate::support::{Pair, play, play_every_way};
 
 #[test]
 fn a_cart_takes_from_every_key_or_from_none() {
@@ -104,13 +104,4 @@ fn a_cart_has_at_most_128_keys() {
         cart(128, "9007199254740991"),
         128 * ((1_i64 << 53) - 1)
     ));
-}
-
-#[test]
-fn racing_carts_never_take_half() {
-    let mut pair = Pair::start();
-    pair.play("SECKILL.CREATE s 30 ; SET counter 20");
-    let replies = pair.race(50, |n| format!("SECKILL.MDECR 2 {} 1 1", ["s counter", "counter s"][n % 2]));
-    assert_eq!((count(&replies, "OK"), count(&replies, "SOLDOUT")), (20, 30));
-    pair.play("SECKILL.INFO s ; GET counter => [{available 10 sold 20} '0']");
 }

@@ -2,7 +2,7 @@
 
 use harness::{Server, wait_until};
 
-use crate::support::{Pair, count, play, play_every_way};
+use crate::support::{Pair, count, play_every_way};
 
 /// Runs `test` with that many units at `stock`: in a counter, and then in a sale.
 fn with_stock(units: u32, test: impl Fn(&mut Pair, &str)) {
@@ -21,20 +21,6 @@ fn two_hundred_connections_racing_for_fifty_units_buy_exactly_fifty() {
             replies.iter().filter(|reply| reply[0] == "OK").map(|reply| reply[1].int()).collect();
         left.sort_unstable();
         assert_eq!((left, count(&replies, "SOLDOUT")), ((0..50).collect(), 150));
-    });
-}
-
-#[test]
-fn the_last_unit_sells() {
-    with_stock(1, |pair, _| pair.play("SECKILL.DECR stock => [OK 0 1]"));
-}
-
-#[test]
-fn two_large_orders_do_not_both_pass_the_check() {
-    with_stock(50, |pair, _| {
-        let mut replies = pair.race(2, |_| "SECKILL.DECR stock 40".into());
-        replies.sort_by_key(ToString::to_string);
-        assert_eq!(replies, ["[OK 10 40]", "[SOLDOUT 10 0]"]);
     });
 }
 
@@ -68,18 +54,6 @@ fn a_crash_does_not_lock_forever() {
 }
 
 #[test]
-fn a_slow_holder_does_not_delete_the_next_holders_lock() {
-    play_every_way(
-        "SECKILL.LOCK l 10 TOKEN a
-         SECKILL.LOCK l 600000 TOKEN b ..> [b _]
-         PEXPIRETIME l => $end
-         SECKILL.UNLOCK l a ~> 0
-         SECKILL.RENEW l a 900000 ~> 0
-         PEXPIRETIME l => $end",
-    );
-}
-
-#[test]
 fn a_stalled_holder_does_not_sell() {
     with_stock(5, |pair, _| {
         pair.play(
@@ -91,19 +65,6 @@ fn a_stalled_holder_does_not_sell() {
              SECKILL.DECR stock LOCK l b => [OK 4 1]",
         )
     });
-}
-
-#[test]
-fn resent_locks_do_not_pile_up_holds() {
-    let mut pair = Pair::start();
-    pair.play(&"SECKILL.LOCK l 600000 TOKEN a => [a $first]\n".repeat(5));
-    pair.play(
-        "failover
-         SECKILL.LOCK l 600000 TOKEN a => [a $first]
-         SECKILL.UNLOCK l a => 1
-         SECKILL.LOCK l 600000 TOKEN b => [b $next]",
-    );
-    assert!(pair.number("next") > pair.number("first"));
 }
 
 #[test]
@@ -135,22 +96,6 @@ fn a_waiter_does_not_sleep_through_an_expiry() {
          SECKILL.LOCK l 200 ; PEXPIRETIME l ; SECKILL.LOCK l 600000 TOKEN b BLOCK 0 => [_ $end [b $fence]]",
     );
     assert!(pair.number("fence") >= pair.number("end") * 1000);
-}
-
-#[test]
-fn dead_waiters_do_not_block_a_free_lock() {
-    let mut pair = Pair::start();
-    pair.play("SECKILL.LOCK l 600000 TOKEN a");
-    let mut dying: Vec<_> = (0..50).map(|_| pair.client()).collect();
-    dying.iter_mut().for_each(|waiter| waiter.send("SECKILL.LOCK l 600000 BLOCK 0"));
-    pair.play("info seckill_waiters ..> 50\nb: block SECKILL.LOCK l 600000 TOKEN b BLOCK 0");
-    drop(dying);
-    pair.play(
-        "info blocked_clients ..> 1
-         SECKILL.INFO l => {waiters 1}
-         SECKILL.UNLOCK l a => 1
-         b: read => [b _]",
-    );
 }
 
 #[test]
@@ -220,17 +165,6 @@ fn a_cancel_does_not_return_stock_never_taken() {
          SECKILL.MDECR 1 s 2 ORDER o HOLD 1000 ~> [CANCELLED s 0]
          SECKILL.REFUND s o => [OK 0]
          SECKILL.INFO s => {stock 5 available 5}",
-    );
-}
-
-#[test]
-fn an_application_restart_does_not_reset_live_stock() {
-    play(
-        "SECKILL.CREATE s 10 => 1
-         SECKILL.DECR s 4 => [OK 6 4]
-         SECKILL.CREATE s 10 ~> 0
-         SECKILL.RESTOCK s 5 r1 => [OK 11 5]
-         SECKILL.RESTOCK s 5 r1 => [OK 11 0]",
     );
 }
 

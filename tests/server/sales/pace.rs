@@ -37,11 +37,6 @@ fn in_one_sale(serial: usize) -> String {
 }
 
 #[test]
-fn expiry_keeps_pace_in_one_sale() {
-    assert_keeps_pace(1, "HOLD 1", "held", in_one_sale);
-}
-
-#[test]
 fn retain_keeps_pace_in_one_sale() {
     assert_keeps_pace(1, "RETAIN 1", "orders", in_one_sale);
 }

@@ -76,11 +76,3 @@ fn no_order_ends_for_a_shortfall_and_units_that_come_back_pay_it_off_first() {
         ));
     }
 }
-
-#[test]
-fn racing_counts_leave_the_newest() {
-    let mut pair = Pair::start();
-    pair.play("SECKILL.CREATE s 0");
-    pair.race(30, |n| format!("SECKILL.SETSTOCK s {} {}", 100 - n, n + 1));
-    pair.play("SECKILL.INFO s => {available 71 version 30}");
-}

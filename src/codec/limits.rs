@@ -31,6 +31,12 @@ pub const MAX_QUEUED_QUANTITY: u64 = 65_536;
 /// Of one order.
 pub const MAX_AMENDMENTS: usize = 1024;
 
+/// Refunds of part of a sold order have room of their own, so that other amendments cannot use it up.
+pub const MAX_AMENDMENTS_WITH_REFUNDS: usize = 2 * MAX_AMENDMENTS;
+
+/// Of the orders and restocks that one sale has ever stored.
+pub const MAX_RECORD_NUMBER: u64 = 1 << 50;
+
 /// How many of a buyer's orders are listed.
 pub const MAX_BUYER_ORDERS: usize = 100;
 

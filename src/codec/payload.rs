@@ -102,6 +102,11 @@ pub trait Effect<'a>: Sized {
         FIRST_FORMAT
     }
 
+    /// False if equal values may differ in this effect.
+    fn is_in_fingerprint(&self) -> bool {
+        true
+    }
+
     /// False if equal values may give this effect at different places in their histories.
     fn has_fixed_place(&self) -> bool {
         true
@@ -172,6 +177,9 @@ pub trait Persistent: Clone + 'static {
         emit(&item);
         let mut place = 0;
         self.history(&mut |effect| {
+            if !effect.is_in_fingerprint() {
+                return;
+            }
             item.clear();
             effect.write(&mut item);
             if effect.has_fixed_place() {

@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn at_most(&mut self, max: u64, otherwise: &'static str) -> Result<u64, Invalid> {
+    pub fn at_most(&mut self, max: u64, otherwise: &'static str) -> Result<u64, Invalid> {
         let number = self.number()?;
         ensure(number <= max, otherwise).map(|()| number)
     }

@@ -46,7 +46,9 @@ impl RequestError {
             Self::SaleFull => "key holds as many orders as a sale can; set RETAIN to forget old ones",
             Self::QueueWithoutOrder => "ORDER is required for QUEUE, to find the order by when it is served",
             Self::QueuedQuantityTooLarge => "quantity must be at most 65536 with QUEUE",
-            Self::TooManyAmendments => "id would be one too many: an order takes at most 1024 amendments",
+            Self::TooManyAmendments => {
+                "id would be one too many: an order takes 1024 amendments, and 1024 more that refund part of it"
+            }
             Self::NoRestockWithAddedUnits => "NORESTOCK cannot be used with a positive delta",
             Self::DrawWithoutLimit => "DRAW needs a LIMIT, which cannot be removed before the draw",
             Self::DrawWithoutFutureStart => "DRAW needs a START in the future",

@@ -1,5 +1,6 @@
 //! An order, its states and its edits.
 
+use crate::codec::limits::MAX_DURATION_MS;
 use crate::codec::wire::{Invalid, Reader, Write, ensure, zigzag};
 use crate::model::status::Status;
 
@@ -80,6 +81,9 @@ pub enum Mark {
     /// Its units did not go back on sale.
     NoRestock,
 }
+
+/// The stamp of a queued order that named no `HOLD`. It gets the one that the sale has when it is served.
+pub const SALES_HOLD: u64 = MAX_DURATION_MS + 1;
 
 /// The part of an order that settling changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

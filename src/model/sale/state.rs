@@ -162,9 +162,9 @@ impl Sale {
     /// Up to `count` orders from `cursor` on, and the next cursor, which is 0 at the end.
     pub fn scan(&self, cursor: u64, count: usize, state: Option<State>) -> (u64, Vec<Order<'_>>) {
         let mut orders = Vec::new();
-        for (seen, found) in self.log.records_from(cursor).enumerate() {
+        for (seen, (number, found)) in self.log.numbered_from(cursor).enumerate() {
             if orders.len() == count || seen == count * SCAN_EFFORT {
-                return (found.cursor, orders);
+                return (number, orders);
             }
             if state.is_none() || found.record.state() == state {
                 orders.extend(self.log.order(found.position));

@@ -135,16 +135,18 @@ fn an_amended_hold_expires_with_the_units_that_it_has_then() {
 }
 
 #[test]
-fn an_order_takes_1024_amendments() {
+fn an_order_takes_1024_amendments_which_do_not_use_up_its_refunds() {
     play(
-        "SECKILL.CREATE s 9999 ; SECKILL.DECR s 2000 ORDER o ; SECKILL.DECR s 2 ORDER p
+        "SECKILL.CREATE s 9999 ; SECKILL.DECR s 2000 ORDER o HOLD 600000 ; SECKILL.DECR s 2 ORDER p
          times 1024 SECKILL.AMEND s o -1 a# => [OK 976 1]
          DEBUG RELOAD
          SECKILL.AMEND s o -1 more ~> ERR 1024
          SECKILL.MAMEND 1 s o -1 more ~> ERR 1024
          times 1024 SECKILL.AMEND s o -1 a# => [OK 976 0]
          SECKILL.AMEND s p -1 a1 => [OK 1 1]
-         SECKILL.REFUND s o => [OK 976]",
+         SECKILL.CONFIRM s o ; SECKILL.AMEND s o -1 refund => [[OK 976] [OK 975 1]]
+         DEBUG RELOAD
+         SECKILL.REFUND s o => [OK 975]",
     );
 }
 

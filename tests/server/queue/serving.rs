@@ -62,13 +62,13 @@ fn every_write_that_frees_a_unit_serves_the_queue_in_the_same_step() {
 }
 
 #[test]
-fn a_served_order_gets_the_hold_that_it_would_have_had_from_then_and_no_further_check() {
+fn a_served_order_gets_its_hold_from_then_and_no_further_check() {
     let mut pair = Pair::start();
     pair.play(
         "SECKILL.CREATE s 0 HOLD 600000 STREAM out
          SECKILL.DECR s 2 BUYER b ORDER usual QUEUE ; SECKILL.DECR s BUYER b ORDER own HOLD 700000 QUEUE
          SECKILL.DECR s ORDER none HOLD 0 QUEUE
-         SECKILL.ALTER s HOLD 5 LIMIT 1 ; XTRIM out MAXLEN 0
+         SECKILL.ALTER s HOLD 500000 LIMIT 1 ; XTRIM out MAXLEN 0
          pass 5
          SECKILL.RESTOCK s 4 r => [OK 0 4]
          SECKILL.SCAN s 0 => [_ [{state held deadline $usual} {state held deadline $own} {state sold}]]
@@ -78,7 +78,7 @@ fn a_served_order_gets_the_hold_that_it_would_have_had_from_then_and_no_further_
          SECKILL.CONFIRM s usual => [OK 2]
          XREVRANGE out + - COUNT 1 => [[_ [event sold sale s order usual buyer b quantity '2' at _]]]",
     );
-    assert_eq!(["usual", "own"].map(|name| pair.number(name) - pair.number("at")), [600_000, 700_000]);
+    assert_eq!(["usual", "own"].map(|name| pair.number(name) - pair.number("at")), [500_000, 700_000]);
 }
 
 #[test]
@@ -276,6 +276,20 @@ fn serving_that_was_under_way_goes_on_wherever_the_sale_goes() {
              {upheaval}
              SECKILL.INFO s ..> {{available 0 sold 2000 queue 1000}}
              replica: XLEN out ; SECKILL.ORDER s o2001 => [2000 {{position 1}}]"
+        ));
+    }
+}
+
+#[test]
+fn an_order_that_named_no_hold_gets_the_one_that_the_sale_has_when_it_is_served() {
+    for raffle in ["", "START 2999-01-01T00:00:00Z DRAW"] {
+        play(&format!(
+            "SECKILL.CREATE s 0 LIMIT 1 {raffle}
+             SECKILL.DECR s BUYER a ORDER unnamed QUEUE ; SECKILL.DECR s BUYER b ORDER named QUEUE HOLD 0
+             SECKILL.ALTER s HOLD 600000
+             DEBUG RELOAD
+             SECKILL.RESTOCK s 2 more ; SECKILL.ALTER s START 0
+             SECKILL.ORDER s unnamed ; SECKILL.ORDER s named => [{{state held}} {{state sold}}]"
         ));
     }
 }

@@ -1,5 +1,6 @@
 //! `RETAIN`.
 
+use crate::support::steps::{numbered, prepare};
 use crate::support::{Pair, play};
 
 #[test]
@@ -50,4 +51,28 @@ fn a_change_starts_an_orders_time_again() {
          SECKILL.INFO s ..> {orders 0 now $forgotten}",
     );
     assert!(pair.number("forgotten") >= changed_ms + 1500);
+}
+
+#[test]
+fn a_scan_goes_on_after_a_reload_and_a_failover_though_orders_were_forgotten() {
+    let mut pair = Pair::start();
+    pair.play("SECKILL.CREATE s 9999 RETAIN 1");
+    let mut client = pair.client();
+    prepare(&mut client, numbered(3000, "SECKILL.DECR s ORDER old#"));
+    for number in 0..50 {
+        prepare(&mut client, numbered(100, &format!("SECKILL.DECR s ORDER {number}-# HOLD 600000")));
+        prepare(&mut client, numbered(7, &format!("SECKILL.DECR s ORDER between-{number}-#")));
+    }
+    pair.play("SECKILL.INFO s ..> {orders 5000}");
+    let (mut cursor, mut seen) = ("0".to_owned(), Vec::new());
+    for upheaval in ["DEBUG RELOAD", "failover"].into_iter().cycle() {
+        let page = pair.client().call(format!("SECKILL.SCAN s {cursor} COUNT 950"));
+        seen.extend(page[1].items().iter().map(|order| order.field("order").text()));
+        cursor = page[0].text();
+        if cursor == "0" {
+            break;
+        }
+        pair.play(upheaval);
+    }
+    assert!(seen.into_iter().eq((0..5000).map(|number| format!("{}-{}", number / 100, number % 100))));
 }

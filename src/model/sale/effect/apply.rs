@@ -62,6 +62,7 @@ impl Sale {
                     draw.entries_until = Some(self.log.end_cursor());
                 }
             }
+            (&SkipTo(number), _) => self.log.skip_to(number),
             (Enqueue(event), _) => self.extras.get_or_insert_default().backlog.push(event),
             (&Dequeue(count), _) => {
                 (0..count).for_each(|_| self.extras.get_or_insert_default().backlog.pop())

@@ -1,5 +1,6 @@
 //! Every way in which a sale changes, and how each is stored.
 
+use crate::codec::limits::MAX_RECORD_NUMBER;
 use crate::codec::payload::{Effect, FIRST_FORMAT};
 use crate::codec::wire::{Invalid, Reader, Write, ensure, zigzag};
 use crate::model::sale::event::Event;
@@ -71,6 +72,8 @@ pub enum SaleEffect<'a> {
     Enqueue(Event<'a>),
     /// That many of the backlog's oldest events have reached the stream.
     Dequeue(u64),
+    /// For snapshots: the next order or restock gets this number, because those before it were forgotten.
+    SkipTo(u64),
 }
 
 const CONFIGURE: u8 = 1;
@@ -97,6 +100,7 @@ const OPEN_DRAW: u8 = 18;
 const DRAW: u8 = 19;
 // Format 3.
 const IMPORT: u8 = 24;
+const SKIP_TO: u8 = 25;
 
 impl SaleEffect<'_> {
     #[inline(always)]
@@ -126,6 +130,7 @@ impl SaleEffect<'_> {
             Self::ForgetBuyer(_) => FORGET_BUYER,
             Self::Enqueue(_) => ENQUEUE,
             Self::Dequeue(_) => DEQUEUE,
+            Self::SkipTo(_) => SKIP_TO,
         }
     }
 
@@ -169,7 +174,7 @@ impl SaleEffect<'_> {
             Self::Draw => {}
             Self::ForgetOrder(id) | Self::ForgetRestock(id) | Self::ForgetBuyer(id) => out.bytes(id),
             Self::Enqueue(event) => event.write(out),
-            Self::Dequeue(count) => out.number(*count),
+            Self::Dequeue(number) | Self::SkipTo(number) => out.number(*number),
         }
     }
 }
@@ -221,6 +226,7 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
             FORGET_BUYER => Self::ForgetBuyer(input.id()?),
             ENQUEUE => Self::Enqueue(Event::read(input)?),
             DEQUEUE => Self::Dequeue(input.number()?),
+            SKIP_TO => Self::SkipTo(input.at_most(MAX_RECORD_NUMBER, "a record's number is out of range")?),
             _ => return Err(Invalid("an effect is unknown")),
         })
     }
@@ -232,6 +238,11 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
             _ if self.code() >= CONFIGURE_MORE => 2,
             _ => FIRST_FORMAT,
         }
+    }
+
+    /// Snapshots in formats 1 and 2 lack the records' numbers.
+    fn is_in_fingerprint(&self) -> bool {
+        !matches!(self, Self::SkipTo(_))
     }
 
     /// Buyers' accounts are listed as they lie in memory.

@@ -1,7 +1,10 @@
 //! A sale as a snapshot, and as the target of stored and replicated effects.
 
+use std::mem;
+
 use super::encode::SaleEffect;
 use super::validate::RecordId;
+use crate::codec::limits::MAX_RECORD_NUMBER;
 use crate::codec::payload::{Effect, Kind, Persistent};
 use crate::codec::wire::{Invalid, Reader, Write};
 use crate::model::sale::queue::Queue;
@@ -22,7 +25,14 @@ impl Sale {
             [(draw.entries_from, SaleEffect::OpenDraw(draw.seed))].into_iter().chain(made)
         });
         let (mut steps, mut sold) = (steps.peekable(), 0);
-        for found in self.log.resume(0) {
+        let mut next_number = 1;
+        let mut skip_to = |number: u64, emit: &mut dyn FnMut(&SaleEffect)| {
+            if mem::replace(&mut next_number, number + 1) != number {
+                emit(&SaleEffect::SkipTo(number.min(MAX_RECORD_NUMBER)));
+            }
+        };
+        for (number, found) in self.log.numbered_from(0).filter(|(_, found)| !found.record.is_removed()) {
+            skip_to(number, emit);
             while let Some((_, step)) = steps.next_if(|(cursor, _)| *cursor <= found.cursor) {
                 emit(&step);
             }
@@ -35,6 +45,7 @@ impl Sale {
                 emit(&SaleEffect::RememberRestock { id, delta, at_ms: found.record.stamp_ms() });
             }
         }
+        skip_to(self.log.next_number(), emit);
         steps.for_each(|(_, step)| emit(&step));
         sold
     }

@@ -6,10 +6,10 @@
 use ahash::AHashMap;
 
 use super::encode::SaleEffect;
-use crate::codec::limits::{MAX_AMENDMENTS, MAX_DURATION_MS, MAX_QUEUED_QUANTITY, MAX_UNITS};
+use crate::codec::limits::{MAX_AMENDMENTS_WITH_REFUNDS, MAX_QUEUED_QUANTITY, MAX_UNITS};
 use crate::codec::payload::Effect;
 use crate::codec::wire::{Invalid, Reader, ensure};
-use crate::model::sale::order::{Edit, Mark, Order, Standing, State};
+use crate::model::sale::order::{Edit, Mark, Order, SALES_HOLD, Standing, State};
 use crate::model::sale::state::Sale;
 use crate::model::sale::store::index::Id;
 use crate::model::sale::store::position::Position;
@@ -162,6 +162,7 @@ impl SaleSummary {
                 ensure(!known.order()?.state.is_pending(), "a held or queued order cannot be forgotten")?
             }
             ForgetRestock(_) => ensure(matches!(known, Summary::Restock), "a restock is unknown")?,
+            SkipTo(_) => self.use_room()?,
             Enqueue(_) => self.backlog_len += 1,
             Dequeue(count) => {
                 let left = self.backlog_len.checked_sub(count);
@@ -192,7 +193,7 @@ impl SaleSummary {
         let may_be_empty = state == State::Cancelled && order.buyer.is_none();
         ensure(!order.is_early_cancel() || may_be_empty, "a purchase is of nothing")?;
         if state == State::Queued {
-            let is_in_range = quantity <= MAX_QUEUED_QUANTITY && order.stamp_ms <= MAX_DURATION_MS;
+            let is_in_range = quantity <= MAX_QUEUED_QUANTITY && order.stamp_ms <= SALES_HOLD;
             ensure(is_in_range, "a queued order is out of range")?;
         }
         ensure(matches!(known, Summary::Absent), "an order is there twice")?;
@@ -252,7 +253,7 @@ impl OrderSummary {
     }
 
     fn with_another_edit(self) -> Result<Self, Invalid> {
-        ensure(self.edits < MAX_AMENDMENTS, "an order has too many amendments")?;
+        ensure(self.edits < MAX_AMENDMENTS_WITH_REFUNDS, "an order has too many amendments")?;
         Ok(Self { edits: self.edits + 1, ..self })
     }
 }

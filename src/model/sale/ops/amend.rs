@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::outcome::Outcome;
-use crate::codec::limits::MAX_AMENDMENTS;
+use crate::codec::limits::{MAX_AMENDMENTS, MAX_AMENDMENTS_WITH_REFUNDS};
 use crate::model::error::RequestError;
 use crate::model::sale::order::{Edit, State};
 use crate::model::sale::store::index::Id;
@@ -99,7 +99,10 @@ impl SaleWriter<'_> {
     }
 
     fn may_edit(&self, line: &Line) -> Result<(), RequestError> {
-        if line.found.is_some_and(|position| self.sale.log.edit_count(position) >= MAX_AMENDMENTS) {
+        let position = line.found.expect("only a stored order is amended");
+        let is_refund = line.edit.delta < 0 && self.sale.log.get(position).state() == Some(State::Sold);
+        let most = if is_refund { MAX_AMENDMENTS_WITH_REFUNDS } else { MAX_AMENDMENTS };
+        if self.sale.log.edit_count(position) >= most {
             return Err(RequestError::TooManyAmendments);
         }
         if line.edit.delta > 0 { self.may_buy() } else { Ok(()) }

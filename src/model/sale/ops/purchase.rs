@@ -9,7 +9,7 @@ use super::outcome::Outcome;
 use crate::codec::limits::MAX_QUEUED_QUANTITY;
 use crate::model::error::RequestError;
 use crate::model::sale::buyers::Lookup;
-use crate::model::sale::order::{Order, Standing, State};
+use crate::model::sale::order::{Order, SALES_HOLD, Standing, State};
 use crate::model::sale::state::Sale;
 use crate::model::sale::store::index::{Id, Spot};
 use crate::model::sale::store::position::Position;
@@ -158,11 +158,11 @@ impl SaleWriter<'_> {
             outcome.is_repeat |= status == Status::Queued;
         } else if matches!(status, Status::Ok | Status::Queued) {
             self.may_buy()?;
-            let (hold_ms, is_queued) = (self.sale.hold_ms_of(purchase), status == Status::Queued);
+            let is_queued = status == Status::Queued;
             let standing = if is_queued {
-                Standing::new(State::Queued, hold_ms)
+                Standing::new(State::Queued, purchase.hold_ms.unwrap_or(SALES_HOLD))
             } else {
-                Standing::served(hold_ms, self.now_ms)
+                Standing::served(self.sale.hold_ms_of(purchase), self.now_ms)
             };
             self.store(purchase, ids, &mut found, standing, budget);
             outcome.moved = if is_queued { 0 } else { purchase.quantity };

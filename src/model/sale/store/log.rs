@@ -2,6 +2,10 @@
 //!
 //! A record never moves. A page is freed when its last record is removed. Each page knows its earliest
 //! deadline, so holds need no index of their own.
+//!
+//! Records are *numbered* from 1 as they are added. Snapshots keep the numbers, so they are the same after a
+//! restart and on a replica, and `SCAN` gives them to clients. A *cursor* is in the same order and is quicker
+//! to turn into a position, but holds only in this process.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -143,6 +147,25 @@ impl Log {
         self.parts().0.end_cursor()
     }
 
+    pub fn next_number(&self) -> u64 {
+        self.parts().0.next_number()
+    }
+
+    /// Gives the next record this number, unless it would get a higher one.
+    pub fn skip_to(&mut self, number: u64) {
+        let Some(skipped @ 1..) = number.checked_sub(self.next_number()) else { return };
+        let gap = NewRecord::gap(skipped);
+        if !self.parts().0.has_room_for(&gap) {
+            self.start_page();
+        }
+        if self.parts().0.is_empty() {
+            self.parts_mut().0.serial = number;
+        } else {
+            self.append(&gap);
+            self.parts_mut().0.count_removed();
+        }
+    }
+
     #[inline(always)]
     pub fn append(&mut self, record: &NewRecord) -> Position {
         let (tail, _) = self.parts_mut();
@@ -165,7 +188,7 @@ impl Log {
             self.0 = Pages::TailAndFull(Box::new((mem::take(tail), full)));
         }
         let (tail, Some(full)) = self.parts_mut() else { return };
-        let next = Page::new(full.pages.insert(Page::default()) as u32, tail.serial + 1);
+        let next = Page::new(full.pages.insert(Page::default()) as u32, tail.next_number());
         let page = mem::replace(tail, next);
         let id = page.id;
         full.sequence.insert(page.serial, id);
@@ -217,9 +240,9 @@ impl Log {
             full.page_bytes = full.page_bytes.saturating_sub(page.heap_bytes());
         }
         if tail.is_empty() && full.is_some_and(|full| !full.sequence.is_empty()) {
-            *tail = Page::new(tail.id, tail.serial + 1);
+            *tail = Page::new(tail.id, tail.next_number());
         } else if tail.is_empty() {
-            self.0 = Pages::Tail(Page::new(0, tail.serial + 1));
+            self.0 = Pages::Tail(Page::new(0, tail.next_number()));
         }
     }
 
@@ -245,14 +268,19 @@ impl Log {
         }
     }
 
-    /// Records from `cursor` on. Any number is a valid cursor. Removed records are included, so that
-    /// callers can bound their work.
-    pub fn records_from(&self, cursor: u64) -> impl Iterator<Item = Located<'_>> {
-        let page_start = cursor - cursor % PAGE_BYTES as u64;
-        self.resume(page_start).skip_while(move |found| found.cursor < cursor)
+    /// The records from the one numbered `first` on, with their numbers. Removed records are included, so
+    /// that callers can bound their work.
+    pub fn numbered_from(&self, first: u64) -> impl Iterator<Item = (u64, Located<'_>)> {
+        let (tail, full) = self.parts();
+        let full = full.filter(|_| first < tail.serial).into_iter().flat_map(move |full| {
+            let serial = full.sequence.range(..=first).next_back().map_or(0, |(&serial, _)| serial);
+            full.sequence.range(serial..)
+        });
+        let pages = full.map(|(_, &id)| self.page(id)).chain([tail]);
+        pages.flat_map(Page::numbered_records).skip_while(move |&(number, _)| number < first)
     }
 
-    /// As `records_from` but quicker, for a cursor that is 0 or that this log gave.
+    /// The records from `cursor` on, removed ones too. The cursor is 0, or one that this log gave.
     pub fn resume(&self, cursor: u64) -> impl Iterator<Item = Located<'_>> {
         let (serial, offset) = (cursor / PAGE_BYTES as u64, cursor as usize % PAGE_BYTES);
         let (tail, full) = self.parts();

@@ -1,6 +1,6 @@
 //! One page of the log: records packed end to end, and the earliest deadline among them.
 
-use std::iter;
+use std::{iter, mem};
 
 use super::edits::{OrderEdits, PageEdits};
 use super::position::{PAGE_BYTES, PackedTime, Position};
@@ -8,15 +8,17 @@ use super::record::{self, Link, NewRecord, Record};
 use crate::codec::limits::NEVER;
 use crate::model::sale::order::{Edit, Order, Standing, State};
 
-const FIRST_OFFSET: usize = size_of::<PackedTime>();
+/// This byte is 1 if the page has a removed record or a gap.
+const HAS_REMOVED_AT: usize = size_of::<PackedTime>();
+const FIRST_OFFSET: usize = HAS_REMOVED_AT + 1;
 
 #[derive(Clone)]
 pub struct Page {
-    /// Nothing, or the time that the records count from and then the records.
+    /// Nothing, or the time that the records count from, one flag, and then the records.
     bytes: Vec<u8>,
     /// Its part of a position. Another page gets it when this one is freed.
     pub id: u32,
-    /// Rises from page to page, and is never reused.
+    /// The number of its first record, so it rises from page to page and is never reused.
     pub serial: u64,
     pub earliest_ms: u64,
     /// How many holds end at `earliest_ms`.
@@ -55,6 +57,18 @@ impl Page {
 
     pub fn end_cursor(&self) -> u64 {
         self.cursor(self.bytes.len())
+    }
+
+    /// The number that the next record gets.
+    pub fn next_number(&self) -> u64 {
+        let has_removed = self.bytes.get(HAS_REMOVED_AT) == Some(&1);
+        let spans = || self.records_from(0).map(|found| found.record.span()).sum::<u64>();
+        self.serial + if has_removed { spans() } else { u64::from(self.records) }
+    }
+
+    pub fn numbered_records(&self) -> impl Iterator<Item = (u64, Located<'_>)> {
+        self.records_from(0)
+            .scan(self.serial, |next, found| Some((mem::replace(next, *next + found.record.span()), found)))
     }
 
     #[inline]
@@ -118,6 +132,7 @@ impl Page {
             .reserve_exact(if is_small_sale { needed.next_power_of_two() } else { PAGE_BYTES } - offset);
         if offset == 0 {
             self.bytes.extend(PackedTime::new(record.created_ms).0);
+            self.bytes.push(0);
         }
         let position = self.append(record);
         if offset == 0 && is_small_sale {
@@ -162,10 +177,15 @@ impl Page {
     /// Removes a record that is not held.
     pub fn remove(&mut self, offset: usize) {
         record::set_removed(&mut self.bytes[offset..]);
-        self.records -= 1;
+        self.count_removed();
         if let Some(edits) = &mut self.edits {
             edits.remove(offset);
         }
+    }
+
+    pub fn count_removed(&mut self) {
+        self.records -= 1;
+        self.bytes[HAS_REMOVED_AT] = 1;
     }
 
     #[inline]

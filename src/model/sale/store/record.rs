@@ -10,6 +10,8 @@
 //! | 1 or more | the time of creation, from the page's base time |
 //! | 0 or more | twice the quantity first ordered, plus 1 if data follows; left out for 1 unit and no data |
 //! | 0 or more | the data's length, then the data |
+//!
+//! A *gap* is a removed record that stands for several, which were forgotten before the sale was loaded.
 
 use super::position::{PackedPosition, PackedTime, Position};
 use crate::codec::limits::MAX_ID_BYTES;
@@ -19,6 +21,8 @@ use crate::model::sale::order::{Mark, Order, Standing, State};
 const CODE: u8 = 0b111;
 const RESTOCK: u8 = 6;
 const REMOVED: u8 = 7;
+/// Its quantity is the number of records that it stands for.
+const GAP: u8 = REMOVED | IS_MARKED;
 const HAS_BUYER: u8 = 1 << 3;
 const HAS_LINKS: u8 = 1 << 4;
 const HAS_QUANTITY: u8 = 1 << 5;
@@ -65,6 +69,10 @@ impl<'a> NewRecord<'a> {
     pub fn restock(id: &'a [u8], delta: i64, at_ms: u64) -> Self {
         let quantity = zigzag(delta);
         Self { flags: RESTOCK, id, buyer: &[], data: &[], quantity, created_ms: at_ms, stamp_ms: at_ms }
+    }
+
+    pub(super) fn gap(records: u64) -> Self {
+        Self { flags: GAP, quantity: records, ..Self::restock(b"-", 0, 0) }
     }
 
     pub(super) fn deadline_ms(&self) -> Option<u64> {
@@ -139,6 +147,11 @@ impl<'a> Record<'a> {
 
     pub fn is_removed(self) -> bool {
         self.bytes[0] & CODE == REMOVED
+    }
+
+    /// How many record numbers it takes.
+    pub(super) fn span(self) -> u64 {
+        if self.bytes[0] & GAP == GAP { self.ordered() } else { 1 }
     }
 
     pub(super) fn is_edited(self) -> bool {
@@ -238,7 +251,7 @@ pub(super) fn set_edited(record: &mut [u8]) {
 }
 
 pub(super) fn set_removed(record: &mut [u8]) {
-    record[0] |= REMOVED;
+    record[0] = record[0] & !GAP | REMOVED;
 }
 
 fn link_at(link: Link) -> usize {

@@ -30,7 +30,7 @@ fn the_first_formats_bytes_are_as_released() {
 }
 
 #[test]
-fn an_order_takes_1024_amendments_and_then_only_repeats() {
+fn an_order_takes_1024_amendments_and_then_only_repeats_and_refunds() {
     let mut shop = Shop::new(MAX_UNITS, SettingsChange::default());
     shop.buy(0, 0, held_for(1000));
     (0..MAX_AMENDMENTS).for_each(|id| assert_eq!(amend_by(&mut shop, 1, id), Ok(Status::Ok)));
@@ -38,6 +38,10 @@ fn an_order_takes_1024_amendments_and_then_only_repeats() {
     assert_eq!(amend_by(&mut shop, -1, MAX_AMENDMENTS), Err(RequestError::TooManyAmendments));
     assert_eq!(amend_by(&mut shop, 1, 0), Ok(Status::Repeat));
     assert_eq!(shop.settle(0, Settlement::Confirm).moved, 1025);
+    (MAX_AMENDMENTS..2 * MAX_AMENDMENTS)
+        .for_each(|id| assert_eq!(amend_by(&mut shop, -1, id), Ok(Status::Ok)));
+    shop.sale = reloaded(&shop.sale);
+    assert_eq!(amend_by(&mut shop, -1, 2 * MAX_AMENDMENTS), Err(RequestError::TooManyAmendments));
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn a_new_record_has_a_new_id_and_a_quantity_in_range() {
     let out_of_range = "a queued order is out of range";
     let queued = order(b"new", State::Queued, 1);
     assert_refused(Place(Order { quantity: MAX_QUEUED_QUANTITY + 1, ..queued }), out_of_range);
-    assert_refused(Place(Order { stamp_ms: MAX_DURATION_MS + 1, ..queued }), out_of_range);
+    assert_refused(Place(Order { stamp_ms: MAX_DURATION_MS + 2, ..queued }), out_of_range);
 
     assert_refused(Place(order(b"sold", State::Sold, 1)), "an order is there twice");
     assert_refused(restocked(b"restock", 1), "a restock is there twice");

@@ -23,7 +23,8 @@ pub struct NaiveOrder {
     pub deadline_ms: Option<u64>,
     pub late_ms: Option<u64>,
     changed_ms: u64,
-    hold_ms: u64,
+    /// `None` takes the sale's.
+    hold_ms: Option<u64>,
     ended_without_restock: bool,
     amendments: BTreeMap<Vec<u8>, (i64, bool)>,
 }
@@ -122,17 +123,19 @@ impl Naive {
 
     fn set_state(&mut self, at: usize, state: State, no_restock: bool) {
         let order = &mut self.orders[at];
+        let hold_ms = order.hold_ms.unwrap_or(self.settings.hold_ms);
         self.queue.retain(|id| *id != order.id);
         self.entries.iter_mut().for_each(|entries| entries.retain(|id| *id != order.id));
         self.sold -= if order.state == Sold { order.quantity } else { 0 };
         self.sold += if state == Sold { order.quantity } else { 0 };
         self.lost += if no_restock && order.state != Queued { order.quantity } else { 0 };
         (order.state, order.changed_ms, order.ended_without_restock) = (state, self.now_ms, no_restock);
-        (order.deadline_ms, order.late_ms) = ((state == Held).then_some(self.now_ms + order.hold_ms), None);
+        (order.deadline_ms, order.late_ms) = ((state == Held).then_some(self.now_ms + hold_ms), None);
     }
 
     fn give_units(&mut self, at: usize) {
-        self.set_state(at, if self.orders[at].hold_ms > 0 { Held } else { Sold }, false);
+        let hold_ms = self.orders[at].hold_ms.unwrap_or(self.settings.hold_ms);
+        self.set_state(at, if hold_ms > 0 { Held } else { Sold }, false);
     }
 
     fn draw(&mut self) {
@@ -244,7 +247,7 @@ impl Naive {
     }
 
     /// Stores an order as queued, in no queue yet.
-    fn add_order(&mut self, id: &[u8], purchase: &Purchase, hold_ms: u64) -> usize {
+    fn add_order(&mut self, id: &[u8], purchase: &Purchase, hold_ms: Option<u64>) -> usize {
         self.orders.push(NaiveOrder {
             id: id.to_vec(),
             state: Queued,
@@ -265,7 +268,7 @@ impl Naive {
 
     fn take(&mut self, purchase: &Purchase, hold_ms: u64) {
         if let Some(id) = purchase.order {
-            let at = self.add_order(id, purchase, hold_ms);
+            let at = self.add_order(id, purchase, Some(hold_ms));
             self.give_units(at);
         } else {
             self.sold += purchase.quantity;
@@ -290,7 +293,7 @@ impl Naive {
                 outcome.moved = purchase.quantity;
             }
             (Status::Queued, _, Some(id)) => {
-                self.add_order(id, purchase, hold_ms);
+                self.add_order(id, purchase, purchase.hold_ms);
                 self.queue.push(id.to_vec());
                 self.entries.iter_mut().for_each(|entries| entries.push(id.to_vec()));
             }
@@ -331,7 +334,7 @@ impl Naive {
 
     fn apply_plan(&mut self, id: &[u8], settlement: Settlement) {
         let unknown = Purchase { quantity: 0, ..Purchase::default() };
-        let at = self.find(id).unwrap_or_else(|| self.add_order(id, &unknown, 0));
+        let at = self.find(id).unwrap_or_else(|| self.add_order(id, &unknown, None));
         match settlement {
             Settlement::Confirm => self.set_state(at, Sold, false),
             Settlement::Extend { by_ms } => self.orders[at].deadline_ms = Some(self.now_ms + by_ms),

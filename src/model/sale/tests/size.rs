@@ -106,7 +106,7 @@ fn retention_keeps_memory_flat_behind_a_hold_that_never_ends_and_an_order_from_t
 }
 
 #[test]
-fn a_scan_gives_each_lasting_order_once_while_others_come_and_go() {
+fn a_scan_gives_each_lasting_order_once_while_others_come_and_go_and_the_server_restarts() {
     let mut shop = Shop::new(MAX_UNITS, SettingsChange::default());
     (0..3000).for_each(|number| _ = shop.buy(number, number, held_for(0)));
     let (mut cursor, mut seen) = (0, Vec::new());
@@ -116,7 +116,7 @@ fn a_scan_gives_each_lasting_order_once_while_others_come_and_go() {
         if next == 0 {
             break;
         }
-        cursor = next;
+        (cursor, shop.sale) = (next, reloaded(&shop.sale));
         for number in (round * 100..round * 100 + 100).filter(|&number| number < 2000) {
             shop.sale.apply(&SaleEffect::ForgetOrder(&order_id(number))).unwrap();
         }

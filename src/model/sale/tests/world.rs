@@ -194,8 +194,13 @@ impl Site {
 
     fn check_copies(&self) {
         let state = digest(&self.shop.sale);
+        let loaded = reloaded(&self.shop.sale);
+        for cursor in (0..self.shop.sale.log.next_number()).step_by(5) {
+            let pages = [&self.shop.sale, &self.replica, &loaded].map(|sale| sale.scan(cursor, 99, None));
+            assert!(pages[0] == pages[1] && pages[0] == pages[2], "a cursor means something else in a copy");
+        }
         assert!(digest(&self.replica) == state, "replaying the effects gave another state");
-        assert!(digest(&reloaded(&self.shop.sale)) == state, "encoding and decoding gave another state");
+        assert!(digest(&loaded) == state, "encoding and decoding gave another state");
     }
 }
 

@@ -4,7 +4,7 @@ use super::pace::{Budget, STEP};
 use crate::codec::limits::NEVER;
 use crate::model::sale::changes::Notice;
 use crate::model::sale::effect::SaleEffect;
-use crate::model::sale::order::{Standing, State};
+use crate::model::sale::order::{SALES_HOLD, Standing, State};
 use crate::model::sale::state::Sale;
 use crate::model::sale::store::position::Position;
 use crate::model::sale::writer::SaleWriter;
@@ -65,7 +65,10 @@ impl SaleWriter<'_> {
     }
 
     fn give_units(&mut self, position: Position) {
-        let hold_ms = self.sale.log.get(position).stamp_ms();
+        let hold_ms = match self.sale.log.get(position).stamp_ms() {
+            SALES_HOLD => self.sale.settings.hold_ms,
+            own_ms => own_ms,
+        };
         self.move_order(position, Standing::served(hold_ms, self.now_ms));
     }
 

@@ -37,6 +37,17 @@ pub const MAX_AMENDMENTS_WITH_REFUNDS: usize = 2 * MAX_AMENDMENTS;
 /// Of the orders and restocks that one sale has ever stored.
 pub const MAX_RECORD_NUMBER: u64 = 1 << 50;
 
+/// The seats or codes of one sale.
+pub const MAX_NAMED_UNITS: u64 = 10_000_000;
+
+/// The seats or codes of one `ADDUNITS`.
+pub const MAX_ROW_UNITS: u64 = 4096;
+
+/// The seats or codes of one order.
+pub const MAX_ORDER_UNITS: u64 = 1024;
+
+pub const MAX_UNIT_NAME_BYTES: usize = 128;
+
 /// How many of a buyer's orders are listed.
 pub const MAX_BUYER_ORDERS: usize = 100;
 

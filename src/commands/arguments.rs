@@ -4,10 +4,12 @@ use smallvec::SmallVec;
 
 use super::grammar::{Argument, Help, HelpKind, Words, is_keyword};
 use super::time::parse_time_ms;
-use crate::codec::limits::{MAX_CART_LINES, MAX_DATA_BYTES, MAX_DURATION_MS, MAX_ID_BYTES, MAX_UNITS};
+use crate::codec::limits::{
+    MAX_CART_LINES, MAX_DATA_BYTES, MAX_DURATION_MS, MAX_ID_BYTES, MAX_UNIT_NAME_BYTES, MAX_UNITS,
+};
 use crate::engine::reply::{Error, shown};
 use crate::model::counter::parse_integer;
-use crate::model::sale::State;
+use crate::model::sale::{JoinedNames, NameList, Period, State};
 
 /// Declares an argument of one word, whose first field is its name.
 macro_rules! one_word {
@@ -66,6 +68,9 @@ one_word! {
     }
 }
 one_word! {
+    DeltaOrZero(): Integer -> i64 = |_, text, name| integer(text, name, -(MAX_UNITS as i64), MAX_UNITS, "")
+}
+one_word! {
     Time(): String -> u64 = |_, text, name| {
         parse_time_ms(text).map_err(|cause| Error::syntax(format_args!("{name} {} {cause}", shown(text))))
     }
@@ -99,6 +104,75 @@ fn integer(text: &[u8], name: &str, min: i64, max: u64, unit: &str) -> Result<i6
 #[inline(always)]
 fn unsigned(text: &[u8], name: &str, min: u8, max: u64, unit: &str) -> Result<u64, Error> {
     integer(text, name, min.into(), max, unit).map(i64::unsigned_abs)
+}
+
+/// A count, and then that many different names of units. It has its name in help, and the greatest count.
+#[derive(Clone, Copy)]
+pub struct Names(pub &'static str, pub u64);
+
+impl Argument for Names {
+    type Value<'a, S: 'a> = JoinedNames;
+
+    fn read<'a, S: AsRef<[u8]>>(
+        self,
+        words: &mut Words<'a, S>,
+        keyword: Option<&str>,
+    ) -> Result<JoinedNames, Error> {
+        let mut read = || {
+            let count = Number("count", 1, self.1).read(words, None)? as usize;
+            let all = words.rest.split_off(..count);
+            let mut names = JoinedNames::default();
+            for name in all.ok_or_else(|| Error::syntax("count is greater than the number of names"))? {
+                let name = sized(name.as_ref(), "name", MAX_UNIT_NAME_BYTES)?;
+                if name.contains(&NameList::SEPARATOR) {
+                    return Err(Error::syntax(format_args!("name {} has a newline", shown(name))));
+                }
+                names.push(name);
+            }
+            match names.list().filter(|_| count > 1).and_then(NameList::duplicate) {
+                Some(name) => Err(Error::syntax(format_args!("name {} is given twice", shown(name)))),
+                None => Ok(names),
+            }
+        };
+        read().map_err(|error| error.within(keyword.unwrap_or(self.0)))
+    }
+
+    fn describe(self, help: &mut Vec<Help>) {
+        let parts =
+            vec![Help::new("count", HelpKind::Integer), Help::new("name", HelpKind::String).repeated()];
+        help.push(Help::new(self.0, HelpKind::Block(parts)));
+    }
+}
+
+/// The length of a period, and a time at which one begins.
+#[derive(Clone, Copy)]
+pub struct Periods;
+
+impl Periods {
+    const LENGTH: Duration = Duration("period-ms", 1);
+    const FROM: Time = Time("from-time");
+}
+
+impl Argument for Periods {
+    type Value<'a, S: 'a> = Period;
+
+    fn read<'a, S: AsRef<[u8]>>(
+        self,
+        words: &mut Words<'a, S>,
+        keyword: Option<&str>,
+    ) -> Result<Period, Error> {
+        Ok(Period {
+            length_ms: Self::LENGTH.read(words, keyword)?,
+            from_ms: Self::FROM.read(words, Some("PERIOD from-time"))?,
+        })
+    }
+
+    fn describe(self, help: &mut Vec<Help>) {
+        let mut parts = Vec::new();
+        Self::LENGTH.describe(&mut parts);
+        Self::FROM.describe(&mut parts);
+        help.push(Help::new("period", HelpKind::Block(parts)));
+    }
 }
 
 /// One key, as a list of one, so that a command is a cart of one line.

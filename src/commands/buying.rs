@@ -2,17 +2,20 @@
 
 use smallvec::SmallVec;
 
-use super::arguments::{CountedKeys, Data, Duration, Flag, ForEachKey, Id, OneKey, OptionalNumber};
+use super::arguments::{
+    CountedKeys, Data, Duration, Flag, ForEachKey, Id, Names, OneKey, OptionalNumber, OtherFlag,
+};
 use super::definition::{Description, Mode, command};
 use super::grammar::{Argument, options};
-use super::outcome::{cart_answer, must_last, noted};
+use super::outcome::{answer, cart_fields, must_last, noted};
 use super::purchases::{HeldLock, Purchases, QUANTITY, in_purchase};
+use crate::codec::limits::MAX_ORDER_UNITS;
 use crate::engine::host::{Host, Key, KeyKind};
 use crate::engine::reply::{Answer, Counts, Error, Reply};
 use crate::engine::transaction::{Bars, CounterArguments, Transaction};
 use crate::engine::{Engine, durability, locks, sales};
 use crate::model::counter;
-use crate::model::sale::{Outcome, Purchase, Sale, purchase_cart};
+use crate::model::sale::{Choice, JoinedNames, Outcome, Purchase, Sale, purchase_cart};
 use crate::model::status::Status;
 
 /// The server itself refuses purchases at `maxmemory`.
@@ -33,6 +36,8 @@ fn read_counter(key: &impl Key, purchase: &Purchase) -> Result<Option<i64>, Erro
         Purchase { order: Some(_), .. } => "ORDER",
         Purchase { hold_ms: Some(_), .. } => "HOLD",
         Purchase { data: Some(_), .. } => "DATA",
+        Purchase { choice: Some(Choice::Together), .. } => "TOGETHER",
+        Purchase { choice: Some(Choice::Pick(_)), .. } => "PICK",
         _ => return Ok(Some(counter::read(text)?)),
     };
     Err(Error::syntax(format_args!(
@@ -54,6 +59,27 @@ fn counts(outcome: &Outcome) -> Counts {
     Counts(outcome.status.word(), outcome.available as i64, Some(outcome.moved as i64))
 }
 
+/// The fourth element of a purchase's reply. `None` in a sale without named units.
+#[inline(always)]
+fn names_in_reply(sale: &Sale, purchase: &Purchase, outcome: &Outcome) -> Option<Reply> {
+    sale.unit_kind()?;
+    let is_shown = outcome.status.is_success() || outcome.reports_order();
+    Some(sale.names_for(purchase.order?, purchase.buyer)?.filter(|_| is_shown).collect())
+}
+
+fn counts_and_names(outcome: &Outcome, names: Reply) -> Reply {
+    Reply::Array(vec![outcome.status.word().into(), outcome.available.into(), outcome.moved.into(), names])
+}
+
+#[inline(always)]
+fn choice(pick: &Option<JoinedNames>, together: Option<()>) -> Result<Option<Choice<'_>>, Error> {
+    match (pick, together) {
+        (None, together) => Ok(together.map(|()| Choice::Together)),
+        (Some(names), None) => Ok(names.list().map(Choice::Pick)),
+        (Some(_), Some(())) => Err(Error::syntax("PICK and TOGETHER cannot both be given")),
+    }
+}
+
 options! {
     DecrOptions -> DecrValues {
         buyer: "BUYER" Id("buyer"),
@@ -62,6 +88,8 @@ options! {
         lock: "LOCK" HeldLock,
         data: "DATA" Data("blob"),
         queue: "QUEUE" Flag("queue"),
+        pick: "PICK" Names("pick", MAX_ORDER_UNITS),
+        together: "TOGETHER" OtherFlag("together", "seats"),
     }
 }
 
@@ -85,22 +113,29 @@ fn decr<H: Host>(
     quantity: Option<u64>,
     options: DecrValues<H::Str>,
 ) -> Result<Answer, Error> {
-    let DecrValues { buyer, order, hold_ms, lock, data, queue } = options;
+    let DecrValues { buyer, order, hold_ms, lock, data, queue, ref pick, together } = options;
+    let choice = choice(pick, together)?;
     // A counter takes no option but `LOCK`.
     let arguments = match (lock, quantity) {
         (Some(_), _) => CounterArguments::Other,
         (None, Some(_)) => CounterArguments::KeyAndQuantity,
         (None, None) => CounterArguments::Key,
     };
-    let (quantity, may_queue) = (quantity.unwrap_or(1), queue.is_some());
-    let mut purchase = Purchase { quantity, buyer, order, data, hold_ms, may_queue, holds_lock: true };
+    let picked = if let Some(Choice::Pick(names)) = choice { names.count() } else { 1 };
+    let (quantity, may_queue, choice) = (quantity.unwrap_or(picked), queue.is_some(), choice.as_ref());
+    let mut purchase =
+        Purchase { quantity, buyer, order, data, hold_ms, may_queue, holds_lock: true, choice };
     purchase.check()?;
     if let Some(lock) = lock {
         purchase.holds_lock = locks::is_held_by(engine, host, &key[0], lock)?;
     }
-    let bars = bars(engine, host);
+    let (bars, mut names) = (bars(engine, host), None);
     let outcome = sales::write(engine, host, key, bars, |transaction| {
-        if let Some(outcome) = transaction.sale().map(|mut sale| sale.purchase(&purchase)) {
+        let bought = transaction.sale().map(|mut sale| {
+            sale.purchase(&purchase)
+                .inspect(|outcome| names = names_in_reply(sale.sale(), &purchase, outcome))
+        });
+        if let Some(outcome) = bought {
             return Ok(noted(transaction, outcome?));
         }
         let outcome = decide_on_counter(read_counter(&transaction.keys[0], &purchase)?, &purchase);
@@ -110,7 +145,8 @@ fn decr<H: Host>(
         Ok::<_, Error>(outcome)
     })?;
     engine.stats.count_purchase(&outcome);
-    Ok(Answer::new(Reply::Counts(counts(&outcome)), must_last(&outcome)))
+    let reply = names.map_or(Reply::Counts(counts(&outcome)), |names| counts_and_names(&outcome, names));
+    Ok(Answer::new(reply, must_last(&outcome)))
 }
 
 options! {
@@ -119,6 +155,8 @@ options! {
         order: "ORDER" Id("order"),
         hold_ms: "HOLD" Duration("hold-ms", 0),
         data: "DATA" Data("blob"),
+        pick: "PICK" Names("pick", MAX_ORDER_UNITS),
+        together: "TOGETHER" OtherFlag("together", "seats"),
     }
 }
 
@@ -139,13 +177,15 @@ fn decr_many<H: Host>(
     host: &mut H,
     keys: &[H::Str],
     quantities: &[u64],
-    CartValues { buyer, order, hold_ms, data }: CartValues<H::Str>,
+    CartValues { buyer, order, hold_ms, data, pick, together }: CartValues<H::Str>,
 ) -> Result<Answer, Error> {
     let terms = Purchase { buyer, order, data, hold_ms, ..Purchase::default() };
-    terms.check()?;
-    let purchases: SmallVec<[_; 4]> =
+    let choice = choice(&pick, together)?;
+    let mut purchases: SmallVec<[_; 4]> =
         quantities.iter().map(|&quantity| Purchase { quantity, ..terms }).collect();
-    let bars = bars(engine, host);
+    purchases[0].choice = choice.as_ref();
+    purchases[0].check()?;
+    let (bars, mut names) = (bars(engine, host), None);
     let outcome = sales::write(engine, host, keys, bars, |transaction| {
         let mut counters = SmallVec::<[Outcome; 4]>::new();
         for (key, purchase) in transaction.keys.iter().zip(&purchases) {
@@ -153,6 +193,9 @@ fn decr_many<H: Host>(
             counters.push(decide_on_counter(available, purchase));
         }
         let outcome = purchase_cart(&mut transaction.lines(), &purchases, |line| counters[line].status)?;
+        names = transaction.keys[0]
+            .value::<Sale>()
+            .and_then(|sale| names_in_reply(&sale.value, &purchases[0], &outcome));
         for (line, counter) in counters.iter().enumerate() {
             if (outcome.status, counter.status) == (Status::Ok, Status::Ok) {
                 transaction.take_from_counter(
@@ -166,7 +209,7 @@ fn decr_many<H: Host>(
         Ok::<_, Error>(noted(transaction, outcome))
     })?;
     engine.stats.count_purchase(&outcome);
-    Ok(cart_answer(&outcome, keys, outcome.moved))
+    Ok(answer(&outcome, cart_fields(&outcome, keys, outcome.moved).into_iter().chain(names).collect()))
 }
 
 options! {
@@ -202,8 +245,14 @@ fn batch<H: Host>(
         (purchase.hold_ms, purchase.may_queue) = (hold_ms, queue.is_some());
     }
     let (bars, mut outcomes) = (bars(engine, host), Vec::with_capacity(purchases.len()));
+    let mut named = Vec::new();
     sales::write(engine, host, key, bars, |transaction| {
-        match transaction.sale().map(|mut sale| sale.batch(&purchases, |outcome| outcomes.push(outcome))) {
+        let answer = |outcome: Outcome, sale: &Sale| {
+            let names = names_in_reply(sale, &purchases[outcomes.len()], &outcome);
+            named.extend(names.map(|names| counts_and_names(&outcome, names)));
+            outcomes.push(outcome);
+        };
+        match transaction.sale().map(|mut sale| sale.batch(&purchases, answer)) {
             Some(result) => result.map_err(|(index, error)| in_purchase(index, error))?,
             None => batch_from_counter(transaction, &purchases, &mut outcomes)?,
         }
@@ -213,7 +262,12 @@ fn batch<H: Host>(
         Ok::<_, Error>(())
     })?;
     outcomes.iter().for_each(|outcome| engine.stats.count_purchase(outcome));
-    Ok(Answer::new(Reply::ManyCounts(outcomes.iter().map(counts).collect()), outcomes.iter().any(must_last)))
+    let reply = if named.is_empty() {
+        Reply::ManyCounts(outcomes.iter().map(counts).collect())
+    } else {
+        Reply::Array(named)
+    };
+    Ok(Answer::new(reply, outcomes.iter().any(must_last)))
 }
 
 /// Decides on every purchase, and then takes their sum.

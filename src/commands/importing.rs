@@ -1,13 +1,14 @@
 //! `IMPORT`.
 
-use super::arguments::{Data, Id, OneKey, OrderState, Time, Units};
+use super::arguments::{Data, Id, Names, OneKey, OrderState, Time, Units};
 use super::definition::{Description, Mode, command};
 use super::grammar::{Argument, options};
 use super::setup::change_stock;
+use crate::codec::limits::MAX_ORDER_UNITS;
 use crate::engine::Engine;
 use crate::engine::host::Host;
 use crate::engine::reply::{Answer, Error};
-use crate::model::sale::ImportedOrder;
+use crate::model::sale::{ImportedOrder, JoinedNames};
 
 options! {
     ImportOptions -> ImportValues {
@@ -15,6 +16,7 @@ options! {
         deadline_ms: "DEADLINE" Time("time"),
         ordered: "ORDERED" Units("quantity", 0),
         data: "DATA" Data("blob"),
+        pick: "PICK" Names("pick", MAX_ORDER_UNITS),
     }
 }
 
@@ -28,9 +30,10 @@ command! {
     }
     (key = OneKey, id = Id("order"), state = OrderState("state"), quantity = Units("quantity", 0), options = ImportOptions)
     |engine, host| {
-        let ImportValues { buyer, deadline_ms, ordered, data } = options;
+        let ImportValues { buyer, deadline_ms, ordered, data, pick } = options;
+        let pick = pick.as_ref().and_then(JoinedNames::list);
         let deadline_ms = deadline_ms.filter(|&deadline_ms| deadline_ms != 0);
-        let row = ImportedOrder { id, state, quantity, buyer, deadline_ms, ordered, data };
+        let row = ImportedOrder { id, state, quantity, buyer, deadline_ms, ordered, data, pick };
         row.check()?;
         change_stock(engine, host, key, |sale| Ok((sale.import(&row)?, sale.sale().shortfall() as i64)))
     }

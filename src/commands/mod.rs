@@ -18,6 +18,7 @@ mod settling;
 mod setup;
 mod table;
 mod time;
+mod units;
 
 pub use definition::{Command, Description, Keys, Mode};
 pub use grammar::{Help, HelpKind};

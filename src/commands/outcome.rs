@@ -19,8 +19,12 @@ pub fn answer(outcome: &Outcome, reply: Reply) -> Answer {
 
 /// The reply of a cart: the status, the key that refused, and one more value.
 pub fn cart_answer(outcome: &Outcome, keys: &[impl AsRef<[u8]>], last: impl Into<Reply>) -> Answer {
+    answer(outcome, Reply::Array(cart_fields(outcome, keys, last).into()))
+}
+
+pub fn cart_fields(outcome: &Outcome, keys: &[impl AsRef<[u8]>], last: impl Into<Reply>) -> [Reply; 3] {
     let refuser = outcome.refuser.and_then(|line| keys.get(line)).map(AsRef::as_ref);
-    answer(outcome, Reply::Array(vec![outcome.status.word().into(), refuser.into(), last.into()]))
+    [outcome.status.word().into(), refuser.into(), last.into()]
 }
 
 /// Tells the transaction if the outcome is a repeat, and passes it on.

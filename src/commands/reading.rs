@@ -10,13 +10,22 @@ use crate::engine::transaction::sale_in;
 use crate::engine::{Engine, locks};
 use crate::model::counter;
 use crate::model::lease::Lock;
-use crate::model::sale::{Order, Sale};
+use crate::model::sale::{Order, Sale, UnitKind};
 
 const READ: Description = Description { mode: Mode::Read, ..Description::USUAL };
 
 const DEFAULT_SCAN_COUNT: u64 = 10;
 /// `COUNT` is a hint, as in Redis. Cutting it keeps a `SCAN` short.
 const MAX_SCAN_COUNT: u64 = 1000;
+
+pub fn page_size(count: Option<u64>) -> u64 {
+    count.unwrap_or(DEFAULT_SCAN_COUNT).min(MAX_SCAN_COUNT)
+}
+
+/// The reply of a command that iterates.
+pub fn page(next_cursor: u64, items: Reply) -> Reply {
+    Reply::Array(vec![itoa::Buffer::new().format(next_cursor).into(), items])
+}
 
 command! {
     Info { name: c"seckill.info", summary: c"Describes a sale or a lock.", ..READ }
@@ -67,6 +76,9 @@ fn describe_sale(sale: &Sale, now_ms: u64) -> Reply {
         ("maxqueue", if_set(settings.max_queue)),
         ("commitment", sale.commitment().as_deref().into()),
         ("seed", sale.revealed_seed().as_deref().into()),
+        ("kind", sale.unit_kind().map(UnitKind::word).into()),
+        ("period", sale.period().map(|period| period.length_ms).into()),
+        ("renews", sale.period().map(|period| period.renews_ms(now_ms)).into()),
     ])
 }
 
@@ -134,6 +146,7 @@ fn describe_order(sale: &Sale, order: &Order) -> Reply {
         ("ordered", order.ordered.into()),
         ("late", order.late_ms().into()),
         ("position", sale.position(order).into()),
+        ("units", sale.names_of(order).map(Reply::from_iter).into()),
     ])
 }
 
@@ -195,12 +208,12 @@ fn scan<H: Host>(
     cursor: u64,
     options: ScanValues<H::Str>,
 ) -> Result<Answer, Error> {
-    let count = options.count.unwrap_or(DEFAULT_SCAN_COUNT).min(MAX_SCAN_COUNT) as usize;
+    let count = page_size(options.count) as usize;
     read_sale(host, name, |sale| {
         let (next, orders) = sale.map_or((0, Reply::Array(Vec::new())), |sale| {
             let (next, orders) = sale.scan(cursor, count, options.state);
             (next, orders.iter().map(|order| describe_order(sale, order)).collect())
         });
-        Some(Reply::Array(vec![itoa::Buffer::new().format(next).into(), orders]))
+        Some(page(next, orders))
     })
 }

@@ -1,15 +1,16 @@
 //! What becomes of an order. Each command on one key is its `M` command with a cart of one line.
 
-use super::arguments::{CountedKeys, Delta, Duration, Flag, ForEachKey, Id, OneKey};
+use super::arguments::{CountedKeys, Delta, DeltaOrZero, Duration, Flag, ForEachKey, Id, Names, OneKey};
 use super::definition::{Description, command};
 use super::grammar::{Argument, options};
 use super::outcome::{answer, cart_answer, noted};
+use crate::codec::limits::MAX_ORDER_UNITS;
 use crate::engine::host::Host;
 use crate::engine::reply::{Answer, Counts, Error, Reply};
 use crate::engine::transaction::Bars;
 use crate::engine::{Engine, durability, sales};
 use crate::model::error::RequestError;
-use crate::model::sale::{self, Amendment, Outcome, SaleWriter, Settlement};
+use crate::model::sale::{self, Amendment, JoinedNames, Outcome, SaleWriter, Settlement, Swap};
 
 const ORDER: Id = Id("order");
 const EXTENSION: Duration = Duration("ms", 1);
@@ -154,12 +155,20 @@ fn amend<H: Host>(
     keys: &[H::Str],
     amendment: &Amendment,
 ) -> Result<Outcome, Error> {
-    let adds_units = amendment.deltas.iter().any(|&delta| delta > 0);
+    let adds_units = amendment.takes_units();
     let bars = Bars {
         lacks_replicas: adds_units && durability::lacks_replicas(engine, host),
         is_out_of_memory: adds_units && host.is_out_of_memory(),
     };
     change_order(engine, host, keys, bars, |lines| sale::amend(lines, amendment))
+}
+
+options! {
+    AmendOptions -> AmendValues {
+        no_restock: "NORESTOCK" Flag("norestock"),
+        drop: "DROP" Names("drop", MAX_ORDER_UNITS),
+        pick: "PICK" Names("pick", MAX_ORDER_UNITS),
+    }
 }
 
 command! {
@@ -169,9 +178,11 @@ command! {
         since: c"0.2.0",
         ..Description::USUAL
     }
-    (key = OneKey, order = ORDER, delta = Delta("delta"), id = Id("id"), options = ReturnOptions)
+    (key = OneKey, order = ORDER, delta = DeltaOrZero("delta"), id = Id("id"), options = AmendOptions)
     |engine, host| {
-        let amendment = Amendment { order, id, deltas: &[delta], no_restock: options.no_restock.is_some() };
+        let [drop, pick] = [&options.drop, &options.pick].map(|names| names.as_ref().and_then(JoinedNames::list));
+        let no_restock = options.no_restock.is_some();
+        let amendment = Amendment { order, id, deltas: &[delta], no_restock, swap: Swap { drop, pick } };
         let outcome = amend(engine, host, key, &amendment)?;
         let counts = Counts(outcome.status.word(), outcome.quantity as i64, Some(outcome.moved as i64));
         Ok(answer(&outcome, Reply::Counts(counts)))
@@ -186,7 +197,8 @@ command! {
     }
     (keys = CountedKeys, order = ORDER, deltas = ForEachKey(Delta("delta")), id = Id("id"), options = ReturnOptions)
     |engine, host| {
-        let amendment = Amendment { order, id, deltas: &deltas, no_restock: options.no_restock.is_some() };
+        let no_restock = options.no_restock.is_some();
+        let amendment = Amendment { order, id, deltas: &deltas, no_restock, swap: Swap::default() };
         amend(engine, host, keys, &amendment).map(moved_in_cart(keys))
     }
 }

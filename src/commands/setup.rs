@@ -1,6 +1,6 @@
 //! Setting a sale up, and changing its stock.
 
-use super::arguments::{Bytes, Delta, Duration, Flag, Id, OneKey, OtherFlag, Time, Units};
+use super::arguments::{Bytes, Delta, Duration, Flag, Id, OneKey, OtherFlag, Periods, Time, Units};
 use super::definition::{Description, Mode, command};
 use super::grammar::{Argument, options};
 use super::outcome::{answer, noted};
@@ -9,56 +9,71 @@ use crate::engine::reply::{Answer, Counts, Error, Reply};
 use crate::engine::transaction::{Bars, sale_in};
 use crate::engine::{Engine, events, sales};
 use crate::model::error::RequestError;
-use crate::model::sale::{NewSettings, Outcome, Sale, SaleWriter, Seed, Settings, SettingsChange};
+use crate::model::sale::{NewSettings, Outcome, Sale, SaleWriter, Seed, SettingsChange, UnitKind};
 use crate::model::status::Status;
 
-options! {
-    SettingOptions -> SettingValues {
-        limit: "LIMIT" Units("limit", 0),
-        start_ms: "START" Time("start-time"),
-        end_ms: "END" Time("end-time"),
-        hold_ms: "HOLD" Duration("hold-ms", 0),
-        retain_ms: "RETAIN" Duration("retain-ms", 0),
-        stream: "STREAM" Bytes("stream-key"),
-        pause: "PAUSE" Flag("pause"),
-        resume: "RESUME" OtherFlag("resume", "state"),
-        late_ms: "LATE" Duration("late-ms", 0),
-        max_queue: "MAXQUEUE" Units("max-orders", 0),
-        draw: "DRAW" Flag("draw"),
+/// Declares the options that `CREATE` and `ALTER` share, followed by any of a command's own.
+macro_rules! setting_options {
+    ($grammar:ident -> $values:ident { $($own:tt)* }) => {
+        options! {
+            $grammar -> $values {
+                limit: "LIMIT" Units("limit", 0),
+                start_ms: "START" Time("start-time"),
+                end_ms: "END" Time("end-time"),
+                hold_ms: "HOLD" Duration("hold-ms", 0),
+                retain_ms: "RETAIN" Duration("retain-ms", 0),
+                stream: "STREAM" Bytes("stream-key"),
+                pause: "PAUSE" Flag("pause"),
+                resume: "RESUME" OtherFlag("resume", "state"),
+                late_ms: "LATE" Duration("late-ms", 0),
+                max_queue: "MAXQUEUE" Units("max-orders", 0),
+                draw: "DRAW" Flag("draw"),
+                $($own)*
+            }
+        }
+
+        impl<'a, S> $values<'a, S> {
+            fn change(&self) -> Result<SettingsChange<'a>, Error> {
+                if self.pause.is_some() && self.resume.is_some() {
+                    return Err(Error::syntax("PAUSE and RESUME cannot both be given"));
+                }
+                Ok(SettingsChange {
+                    limit: self.limit,
+                    start_ms: self.start_ms,
+                    end_ms: self.end_ms,
+                    hold_ms: self.hold_ms,
+                    retain_ms: self.retain_ms,
+                    paused: self.pause.or(self.resume).map(|()| self.pause.is_some()),
+                    stream: self.stream,
+                    late_ms: self.late_ms,
+                    max_queue: self.max_queue,
+                    draw: self.draw.is_some(),
+                    ..SettingsChange::default()
+                })
+            }
+        }
+    };
+}
+
+setting_options! {
+    AlterOptions -> AlterValues {}
+}
+
+setting_options! {
+    CreateOptions -> CreateValues {
+        seats: "SEATS" Flag("seats"),
+        codes: "CODES" OtherFlag("codes", "kind"),
+        period: "PERIOD" Periods,
     }
 }
 
-impl<'a, S> SettingValues<'a, S> {
-    fn change(self) -> Result<SettingsChange<'a>, Error> {
-        let Self {
-            limit,
-            start_ms,
-            end_ms,
-            hold_ms,
-            retain_ms,
-            stream,
-            pause,
-            resume,
-            late_ms,
-            max_queue,
-            draw,
-        } = self;
-        if pause.is_some() && resume.is_some() {
-            return Err(Error::syntax("PAUSE and RESUME cannot both be given"));
-        }
-        let (paused, draw) = (pause.or(resume).map(|()| pause.is_some()), draw.is_some());
-        Ok(SettingsChange {
-            limit,
-            start_ms,
-            end_ms,
-            hold_ms,
-            retain_ms,
-            paused,
-            stream,
-            late_ms,
-            max_queue,
-            draw,
-        })
+impl<'a, S> CreateValues<'a, S> {
+    fn settings(&self) -> Result<SettingsChange<'a>, Error> {
+        let kind = match (self.seats, self.codes) {
+            (Some(()), Some(())) => return Err(Error::syntax("SEATS and CODES cannot both be given")),
+            (seats, codes) => seats.map(|()| UnitKind::Seats).or(codes.map(|()| UnitKind::Codes)),
+        };
+        Ok(SettingsChange { kind, period: self.period, ..self.change()? })
     }
 }
 
@@ -88,8 +103,8 @@ command! {
         mode: Mode::Grow,
         ..Description::USUAL
     }
-    (key = OneKey, stock = Units("stock", 0), settings = SettingOptions)
-    |engine, host| create(engine, host, key, stock, &settings.change()?)
+    (key = OneKey, stock = Units("stock", 0), options = CreateOptions)
+    |engine, host| create(engine, host, key, stock, &options.settings()?)
 }
 
 fn create<H: Host>(
@@ -99,7 +114,7 @@ fn create<H: Host>(
     stock: u64,
     change: &SettingsChange,
 ) -> Result<Answer, Error> {
-    Settings::default().changed(change)?;
+    change.check_new(stock)?;
     let now_ms = engine.now_ms();
     let if_new = |sale: Option<&Sale>| sale.is_none().then(|| Sale::check_create(change, now_ms)).transpose();
     let Some(settings) = check(host, &key[0], if_new)? else {
@@ -120,7 +135,7 @@ command! {
         needs_option: true,
         ..Description::USUAL
     }
-    (key = OneKey, settings = SettingOptions)
+    (key = OneKey, settings = AlterOptions)
     |engine, host| alter(engine, host, key, &settings.change()?)
 }
 
@@ -186,5 +201,5 @@ command! {
         ..Description::USUAL
     }
     (key = OneKey, total = Units("total", 0), version = Units("version", 1))
-    |engine, host| change_stock(engine, host, key, |sale| Ok((sale.set_stock(total, version), sale.sale().shortfall() as i64)))
+    |engine, host| change_stock(engine, host, key, |sale| Ok((sale.set_stock(total, version)?, sale.sale().shortfall() as i64)))
 }

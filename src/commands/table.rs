@@ -1,7 +1,7 @@
 //! The list of commands.
 
 use super::definition::Command;
-use super::{apply, buying, importing, locks, reading, settling, setup};
+use super::{apply, buying, importing, locks, reading, settling, setup, units};
 
 /// Something to do with each command, such as registering it.
 pub trait Visitor {
@@ -24,6 +24,7 @@ pub fn visit_all(visitor: &mut impl Visitor) {
     visitor.visit::<setup::Alter>();
     visitor.visit::<setup::Restock>();
     visitor.visit::<setup::SetStock>();
+    visitor.visit::<units::AddUnits>();
     visitor.visit::<importing::Import>();
 
     visitor.visit::<settling::Confirm>();
@@ -42,6 +43,8 @@ pub fn visit_all(visitor: &mut impl Visitor) {
     visitor.visit::<reading::GetOrder>();
     visitor.visit::<reading::Buyer>();
     visitor.visit::<reading::Scan>();
+    visitor.visit::<units::ListUnits>();
+    visitor.visit::<units::SeatMap>();
 
     visitor.visit::<apply::Apply>();
     #[cfg(feature = "planted-panic")]

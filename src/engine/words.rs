@@ -3,7 +3,7 @@
 use super::host::{Host, Key};
 use crate::model::sale::{Event, EventKind};
 
-const FIELDS: [&str; 12] = [
+const FIELDS: [&str; 13] = [
     "event",
     "sale",
     "order",
@@ -16,6 +16,7 @@ const FIELDS: [&str; 12] = [
     "id",
     "norestock",
     "from",
+    "units",
 ];
 
 pub struct Words<H: Host> {
@@ -48,6 +49,7 @@ impl<H: Host> Words<H> {
         let id = event.amendment.map(|(_, id)| H::string(id));
         let no_restock = event.no_restock.then(|| H::string(b"1"));
         let from = event.from.map(|state| H::string(state.word().as_bytes()));
+        let units = event.units.map(|names| H::string(names.0));
         let values = [
             Some(&self.kinds[event.kind as usize]),
             Some(sale),
@@ -61,6 +63,7 @@ impl<H: Host> Words<H> {
             id.as_ref(),
             no_restock.as_ref(),
             from.as_ref(),
+            units.as_ref(),
         ];
         let (mut entry, mut length) = ([sale; 2 * FIELDS.len()], 0);
         for (field, value) in self.fields.iter().zip(values) {

@@ -19,6 +19,21 @@ pub enum RequestError {
     ImportOfNothing,
     ImportTooLarge,
     DeadlineMissing,
+    UnitsHaveNoNames,
+    UnitsHaveNames,
+    CodesAreSecret,
+    NamedSaleWithStock,
+    NamedPurchaseWithoutOrder,
+    UnknownUnit,
+    TooManyUnits,
+    TooManyUnitsInOrder,
+    QuantityIsNotCount,
+    DeltaIsNotDifference,
+    DeltaIsZero,
+    DroppedAndPicked,
+    QueueWithChoice,
+    PeriodWithoutLimit,
+    PeriodWithDraw,
     NoReplicas,
     OutOfMemory,
 }
@@ -58,6 +73,29 @@ impl RequestError {
             }
             Self::ImportTooLarge => "quantity would take the sale's units past 9007199254740991",
             Self::DeadlineMissing => "DEADLINE is required for a held order",
+            Self::UnitsHaveNoNames => {
+                "key is not a sale of named units: make one with SECKILL.CREATE key 0 SEATS or CODES"
+            }
+            Self::UnitsHaveNames => {
+                "key is a sale of SEATS or CODES, whose stock changes only with SECKILL.ADDUNITS"
+            }
+            Self::CodesAreSecret => {
+                "PICK, DROP, TOGETHER and SEATMAP need a sale of SEATS, but key is a sale of CODES"
+            }
+            Self::NamedSaleWithStock => {
+                "stock must be 0 with SEATS or CODES: add the units with SECKILL.ADDUNITS"
+            }
+            Self::NamedPurchaseWithoutOrder => "ORDER is required, because the sale has SEATS or CODES",
+            Self::UnknownUnit => "PICK names a unit that the sale does not have",
+            Self::TooManyUnits => "UNITS would take the sale past 10000000 units",
+            Self::TooManyUnitsInOrder => "quantity must stay at most 1024 in a sale of SEATS or CODES",
+            Self::QuantityIsNotCount => "quantity must equal PICK's count",
+            Self::DeltaIsNotDifference => "delta must equal PICK's count less DROP's count",
+            Self::DeltaIsZero => "delta must not be 0",
+            Self::DroppedAndPicked => "a name cannot be in both DROP and PICK",
+            Self::QueueWithChoice => "QUEUE cannot be used with PICK or TOGETHER",
+            Self::PeriodWithoutLimit => "PERIOD needs a LIMIT, which cannot be removed later",
+            Self::PeriodWithDraw => "DRAW cannot be used with PERIOD",
             Self::NoReplicas => "fewer replicas are online than seckill.wait-replicas asks for",
             Self::OutOfMemory => "command not allowed when used memory > 'maxmemory'.",
         }

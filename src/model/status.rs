@@ -26,10 +26,12 @@ pub enum Status {
     Exceeded,
     /// A later count of the stock has arrived already.
     Stale,
+    /// A unit that was picked by name is not free.
+    Taken,
 }
 
 impl Status {
-    pub const OF_PURCHASES: [Self; 15] = [
+    pub const OF_PURCHASES: [Self; 16] = [
         Self::NotFound,
         Self::Cancelled,
         Self::Expired,
@@ -45,6 +47,7 @@ impl Status {
         Self::Ok,
         Self::Queued,
         Self::Full,
+        Self::Taken,
     ];
 
     pub fn word(self) -> &'static str {
@@ -66,6 +69,7 @@ impl Status {
             Self::Sold => "SOLD",
             Self::Exceeded => "EXCEEDED",
             Self::Stale => "STALE",
+            Self::Taken => "TAKEN",
         }
     }
 
@@ -79,6 +83,7 @@ impl Status {
         match self {
             Self::Expired | Self::Refunded => Self::Cancelled as u8,
             Self::Ended | Self::Paused => Self::NotStarted as u8,
+            Self::Taken => Self::SoldOut as u8,
             other => other as u8,
         }
     }

@@ -10,3 +10,4 @@ mod replication;
 mod sales;
 mod storage;
 mod support;
+mod units;

@@ -3,12 +3,15 @@
 //! Most buyers have one order, so the index points straight at it and they cost nothing more. A buyer
 //! gets an account with a second order, or with units that no stored order shows. The account points
 //! at the first order and at the newest; those after the first are linked to each other in the log.
+//! Under a `PERIOD`, each account also has a count of what the buyer has used of their latest period.
 
+use std::collections::BTreeMap;
 use std::iter;
 
 use smallvec::SmallVec;
 
 use super::order::{Order, State};
+use super::period::{Period, PeriodUse};
 use super::store::index::{Hashed, Id, Index, Spot};
 use super::store::log::Log;
 use super::store::position::{PackedPosition, PackedTime, Position};
@@ -35,9 +38,13 @@ impl Account {
         !self.id.is_empty() && self.first.get().is_none() && self.newest.get().is_none()
     }
 
+    pub fn orders<'a>(&self, log: &'a Log) -> impl Iterator<Item = Position> + use<'a> {
+        positions(log, self.newest.get(), self.first.get())
+    }
+
     /// The sold units that no stored order shows.
     pub fn orderless(&self, log: &Log) -> u64 {
-        let orders = positions(log, self.newest.get(), self.first.get()).filter_map(|at| log.units(at));
+        let orders = self.orders(log).filter_map(|at| log.units(at));
         self.totals.sold - orders.map(|units| Totals::of(units).sold).sum::<u64>()
     }
 
@@ -98,9 +105,81 @@ pub(super) struct Buyers {
 struct Accounts {
     slab: Slab<Account>,
     spilled_bytes: usize,
+    renewal: Option<Box<Renewal>>,
+}
+
+#[derive(Clone)]
+struct Renewal {
+    period: Period,
+    /// By the account's number.
+    uses: BTreeMap<usize, PeriodUse>,
+}
+
+/// What an order counts against a limit.
+fn counted(units: (State, u64)) -> u64 {
+    let totals = Totals::of(units);
+    totals.taken() + totals.queued
 }
 
 impl Buyers {
+    #[inline]
+    fn renewal(&self) -> Option<&Renewal> {
+        self.accounts.as_ref()?.renewal.as_deref()
+    }
+
+    #[inline]
+    fn renewal_mut(&mut self) -> Option<&mut Renewal> {
+        self.accounts.as_mut()?.renewal.as_deref_mut()
+    }
+
+    #[inline]
+    pub fn period(&self) -> Option<Period> {
+        self.renewal().map(|renewal| renewal.period)
+    }
+
+    /// There must be no buyers yet.
+    pub fn set_period(&mut self, period: Period) {
+        self.accounts.get_or_insert_default().renewal =
+            Some(Box::new(Renewal { period, uses: BTreeMap::new() }));
+    }
+
+    /// What the buyer has used of the latest period in which they bought.
+    pub fn period_use(&self, log: &Log, buyer: &Lookup) -> PeriodUse {
+        match buyer.found {
+            Some(Buyer::Account(number)) => self.account_use(number),
+            _ => self.use_shown_by(log, self.orders(log, buyer)),
+        }
+    }
+
+    pub fn account_use(&self, number: usize) -> PeriodUse {
+        self.renewal().and_then(|renewal| renewal.uses.get(&number).copied()).unwrap_or_default()
+    }
+
+    /// What `period_use` would be if a buyer had only ever had these orders.
+    pub fn use_shown_by(&self, log: &Log, orders: impl Iterator<Item = Position>) -> PeriodUse {
+        let Some(period) = self.period() else { return PeriodUse::default() };
+        orders.filter_map(|position| log.order(position)).fold(PeriodUse::default(), |used, order| {
+            used.updated(period.start_of(order.created_ms), 0, counted((order.state, order.quantity)))
+        })
+    }
+
+    /// Does nothing unless the buyer is known.
+    pub fn set_period_use(&mut self, log: &Log, buyer: &Lookup, used: PeriodUse) {
+        if buyer.found.is_some() {
+            let number = self.open(log, buyer);
+            self.renewal_mut().map(|renewal| renewal.uses.insert(number, used));
+        }
+    }
+
+    /// Counts that a purchase made at `made_ms` goes from `before` units to `after`.
+    #[inline]
+    fn count_use(&mut self, number: usize, made_ms: impl FnOnce() -> u64, before: u64, after: u64) {
+        if let Some(Renewal { period, uses }) = self.renewal_mut() {
+            let used = uses.entry(number).or_default();
+            *used = used.updated(period.start_of(made_ms()), before, after);
+        }
+    }
+
     fn account(&self, number: usize) -> Option<&Account> {
         Some(&self.accounts.as_ref()?.slab[number])
     }
@@ -171,6 +250,9 @@ impl Buyers {
         let accounts = self.accounts.get_or_insert_default();
         accounts.spilled_bytes += account.spilled_bytes();
         let number = accounts.slab.insert(account);
+        if let Some(Buyer::OneOrder(first)) = found {
+            self.count_use(number, || log.get(first).created_ms(), 0, log.units(first).map_or(0, counted));
+        }
         match found {
             Some(buyer) => self.index.replace(spot.hash, buyer.bits(), Buyer::Account(number).bits()),
             None => self.index.insert(spot, Buyer::Account(number).bits()),
@@ -180,8 +262,15 @@ impl Buyers {
 
     /// Appends a new order to the log, and books it to its buyer.
     #[inline(always)]
-    pub fn place(&mut self, log: &mut Log, order: &Order, buyer: Option<&Lookup>) -> Position {
-        let position = log.append(&NewRecord::order(order, buyer.is_some_and(|buyer| buyer.found.is_some())));
+    pub fn place(
+        &mut self,
+        log: &mut Log,
+        order: &Order,
+        buyer: Option<&Lookup>,
+        has_names: bool,
+    ) -> Position {
+        let has_links = buyer.is_some_and(|buyer| buyer.found.is_some());
+        let position = log.append(&NewRecord::order(order, has_links, has_names));
         match buyer {
             None => {}
             Some(&Lookup { found: None, spot, .. }) => self.index.insert(spot, position.bits()),
@@ -199,6 +288,7 @@ impl Buyers {
             log.set_link(older, Link::Newer, Some(position));
         }
         account.newest = PackedPosition::new(Some(position));
+        self.count_use(number, || order.created_ms, 0, counted((order.state, order.quantity)));
     }
 
     pub fn sell(&mut self, log: &Log, buyer: &Lookup, quantity: u64, at_ms: u64) {
@@ -206,6 +296,7 @@ impl Buyers {
         let account = self.account_mut(number);
         account.totals.sold += quantity;
         account.note_orderless(at_ms);
+        self.count_use(number, || at_ms, 0, quantity);
     }
 
     /// Books that the order at `position` gets another state or quantity.
@@ -215,6 +306,7 @@ impl Buyers {
             && let Some(Buyer::Account(number)) = self.find(log, id).found
         {
             self.account_mut(number).totals.transfer(from, to);
+            self.count_use(number, || log.get(position).created_ms(), counted(from), counted(to));
         }
     }
 
@@ -268,11 +360,18 @@ impl Buyers {
         self.index.remove(hash, Buyer::Account(number).bits());
         let accounts = self.accounts.get_or_insert_default();
         accounts.spilled_bytes -= accounts.slab.remove(number).spilled_bytes();
+        self.renewal_mut().map(|renewal| renewal.uses.remove(&number));
     }
 
     pub fn heap_bytes(&self) -> usize {
         let of_accounts =
             |accounts: &Accounts| size_of::<Accounts>() + accounts.slab.heap_bytes() + accounts.spilled_bytes;
-        self.index.heap_bytes() + self.accounts.as_deref().map_or(0, of_accounts)
+        // A tree's nodes are about half full.
+        let of_renewal = |renewal: &Renewal| {
+            size_of::<Renewal>() + 2 * size_of::<(usize, PeriodUse)>() * renewal.uses.len()
+        };
+        self.index.heap_bytes()
+            + self.accounts.as_deref().map_or(0, of_accounts)
+            + self.renewal().map_or(0, of_renewal)
     }
 }

@@ -20,10 +20,11 @@ pub(super) enum Notice {
     Backlog,
     Forget,
     Import,
+    AddUnits,
 }
 
 /// By `Notice::number`, which is the order in which they are sent.
-const NOTICE_NAMES: [&CStr; 17] = [
+const NOTICE_NAMES: [&CStr; 18] = [
     c"seckill.create",
     c"seckill.draw",
     c"seckill.held",
@@ -41,6 +42,7 @@ const NOTICE_NAMES: [&CStr; 17] = [
     c"seckill.backlog",
     c"seckill.forget",
     c"seckill.import",
+    c"seckill.addunits",
 ];
 
 impl Notice {
@@ -57,6 +59,7 @@ impl Notice {
             Self::Backlog => 14,
             Self::Forget => 15,
             Self::Import => 16,
+            Self::AddUnits => 17,
         }
     }
 }

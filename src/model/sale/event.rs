@@ -3,12 +3,16 @@
 use std::iter;
 
 use super::order::{Mark, Order, State};
+use super::units::name_list::NameList;
 use crate::codec::limits::{MAX_DATA_BYTES, MAX_ID_BYTES};
 use crate::codec::wire::{Invalid, Reader, Write, zigzag};
 
+/// Without the names of units.
 pub(super) const MAX_EVENT_BYTES: usize = 3 * MAX_ID_BYTES + MAX_DATA_BYTES + 64;
 /// Added to an event's kind if the fields that format 1 lacks follow.
 const HAS_MORE: u8 = 0x80;
+/// Added to an event's kind if it ends with the names of units.
+const HAS_UNITS: u8 = 0x40;
 /// A buffer of events keeps no more room than this for the next command.
 const MAX_SPARE_BYTES: usize = 64 * 1024;
 
@@ -69,6 +73,7 @@ pub struct Event<'a> {
     pub no_restock: bool,
     /// The order's state until now, where the kind does not tell whether units moved.
     pub from: Option<State>,
+    pub units: Option<NameList<'a>>,
 }
 
 impl<'a> Event<'a> {
@@ -85,6 +90,7 @@ impl<'a> Event<'a> {
             amendment: None,
             no_restock: order.mark == Mark::NoRestock,
             from: None,
+            units: None,
         }
     }
 
@@ -95,7 +101,7 @@ impl<'a> Event<'a> {
 
     pub(super) fn write(&self, out: &mut Vec<u8>) {
         let has_more = !self.fits_first_format();
-        out.push(self.kind as u8 | if has_more { HAS_MORE } else { 0 });
+        out.push(self.kind as u8 | if has_more { HAS_MORE } else { 0 } | self.units.map_or(0, |_| HAS_UNITS));
         out.bytes(self.order.unwrap_or_default());
         out.bytes(self.buyer.unwrap_or_default());
         out.number(self.quantity);
@@ -109,12 +115,13 @@ impl<'a> Event<'a> {
             out.extend([self.no_restock, self.from.is_some()].map(u8::from));
             out.extend(self.from.map(|state| state as u8));
         }
+        self.units.inspect(|names| out.bytes(names.0));
     }
 
     pub(super) fn read(input: &mut Reader<'a>) -> Result<Self, Invalid> {
         let code = input.byte()?;
         let mut event = Self {
-            kind: Reader(&[code & !HAS_MORE]).one_of(&EventKind::ALL)?,
+            kind: Reader(&[code & !(HAS_MORE | HAS_UNITS)]).one_of(&EventKind::ALL)?,
             order: input.optional_id()?,
             buyer: input.optional_id()?,
             quantity: input.units()?,
@@ -124,12 +131,16 @@ impl<'a> Event<'a> {
             amendment: None,
             no_restock: false,
             from: None,
+            units: None,
         };
         if code & HAS_MORE != 0 {
             event.data = input.optional_data()?;
             event.amendment = Some(input.delta()?).zip(input.optional_id()?);
             event.no_restock = input.flag()?;
             event.from = input.flag()?.then(|| input.one_of(&State::ALL)).transpose()?;
+        }
+        if code & HAS_UNITS != 0 {
+            event.units = Some(NameList::read(input)?);
         }
         Ok(event)
     }

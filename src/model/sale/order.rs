@@ -159,18 +159,30 @@ pub struct Edit<'a> {
     pub id: &'a [u8],
     pub delta: i64,
     pub no_restock: bool,
+    /// A hash of the seats that it dropped and picked, if it named any, by which a repeat is recognised.
+    pub swap: Option<[u8; 8]>,
 }
 
 impl<'a> Edit<'a> {
+    const NO_RESTOCK: u8 = 1;
+    const HAS_SWAP: u8 = 2;
+
     pub(super) fn write(&self, out: &mut Vec<u8>) {
         out.bytes(self.id);
         out.number(zigzag(self.delta));
-        out.push(self.no_restock.into());
+        out.push(
+            if self.no_restock { Self::NO_RESTOCK } else { 0 } | self.swap.map_or(0, |_| Self::HAS_SWAP),
+        );
+        out.extend(self.swap.into_iter().flatten());
     }
 
     pub(super) fn read(input: &mut Reader<'a>) -> Result<Self, Invalid> {
-        let edit = Self { id: input.id()?, delta: input.delta()?, no_restock: input.flag()? };
-        let makes_sense = edit.delta < 0 || (edit.delta > 0 && !edit.no_restock);
-        ensure(makes_sense, "an amendment is out of range").map(|()| edit)
+        let (id, delta) = (input.id()?, input.delta()?);
+        let flags =
+            input.at_most((Self::NO_RESTOCK | Self::HAS_SWAP).into(), "a flag is out of range")? as u8;
+        let swap = (flags & Self::HAS_SWAP != 0).then(|| input.array()).transpose()?;
+        let no_restock = flags & Self::NO_RESTOCK != 0;
+        let makes_sense = (delta != 0 || swap.is_some()) && (delta <= 0 || !no_restock);
+        ensure(makes_sense, "an amendment is out of range").map(|()| Self { id, delta, no_restock, swap })
     }
 }

@@ -1,5 +1,7 @@
 //! What `CREATE` and `ALTER` set. A number that is 0, and an empty stream, are not set.
 
+use super::period::Period;
+use super::units::kind::UnitKind;
 use crate::codec::wire::{Invalid, Reader, Write, ensure};
 use crate::model::error::RequestError;
 use crate::model::status::Status;
@@ -29,6 +31,20 @@ pub struct SettingsChange<'a> {
     pub late_ms: Option<u64>,
     pub max_queue: Option<u64>,
     pub draw: bool,
+    /// Only for a new sale, as is `period`.
+    pub kind: Option<UnitKind>,
+    pub period: Option<Period>,
+}
+
+impl SettingsChange<'_> {
+    /// Finds the mistakes of a `CREATE` that do not depend on the time.
+    pub fn check_new(&self, stock: u64) -> Result<(), RequestError> {
+        let settings = Settings::default().changed(self)?;
+        if self.kind.is_some() && stock != 0 {
+            return Err(RequestError::NamedSaleWithStock);
+        }
+        self.period.map_or(Ok(()), |_| settings.check_period(self.draw))
+    }
 }
 
 impl Settings {
@@ -45,6 +61,15 @@ impl Settings {
             max_queue: change.max_queue.unwrap_or(self.max_queue),
         };
         if settings.has_valid_window() { Ok(settings) } else { Err(RequestError::EndNotAfterStart) }
+    }
+
+    /// Whether a sale with a `PERIOD` can have these settings.
+    pub(super) fn check_period(&self, has_draw: bool) -> Result<(), RequestError> {
+        match (self.limit, has_draw) {
+            (0, _) => Err(RequestError::PeriodWithoutLimit),
+            (_, true) => Err(RequestError::PeriodWithDraw),
+            _ => Ok(()),
+        }
     }
 
     fn has_valid_window(&self) -> bool {

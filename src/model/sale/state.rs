@@ -6,11 +6,13 @@
 //!   sold ones; the rest was sold without an order, or its order is forgotten. The same goes for each buyer.
 //! - Every record in the log is in one index, under an id that no other of its kind has.
 //! - The waiting list has the queued orders, and nothing else.
+//! - With named units, as many are free as are available, and a held or sold order has as many as its quantity.
 
 use super::backlog::Backlog;
 use super::buyers::Buyers;
 use super::event::Event;
 use super::order::{Order, State};
+use super::period::Period;
 use super::queue::{Draw, Queue};
 use super::settings::Settings;
 use super::store::index::{Id, Index, Spot};
@@ -19,10 +21,13 @@ use super::store::position::Position;
 use super::timed::pace::Pace;
 use super::timed::sweep::Sweep;
 use super::totals::{Inventory, StockCount, Totals};
+use super::units::table::Units;
 use crate::codec::limits::MAX_BUYER_ORDERS;
 
 /// `SCAN` with a filter looks at this many records for each one that it was asked for.
 const SCAN_EFFORT: usize = 10;
+/// A page of `SCAN` ends once its orders have this many seats or codes.
+const SCAN_NAMES: u64 = 8192;
 
 /// A shop may have a million small sales, so whatever most of them lack is boxed. With what the engine
 /// adds, this just fits one of the allocator's sizes: a field more costs each sale 64 bytes.
@@ -43,6 +48,8 @@ pub(super) struct Extras {
     pub backlog: Backlog,
     /// There while an order is queued, and for good once there is a draw.
     pub queue: Option<Box<Queue>>,
+    /// There in a sale of seats or codes.
+    pub units: Option<Box<Units>>,
     pub sweep: Sweep,
     pub pace: Pace,
 }
@@ -91,6 +98,10 @@ impl Sale {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    pub fn period(&self) -> Option<Period> {
+        self.buyers.period()
     }
 
     pub fn order_count(&self) -> usize {
@@ -161,13 +172,15 @@ impl Sale {
 
     /// Up to `count` orders from `cursor` on, and the next cursor, which is 0 at the end.
     pub fn scan(&self, cursor: u64, count: usize, state: Option<State>) -> (u64, Vec<Order<'_>>) {
-        let mut orders = Vec::new();
+        let (mut orders, mut names) = (Vec::new(), 0);
         for (seen, (number, found)) in self.log.numbered_from(cursor).enumerate() {
-            if orders.len() == count || seen == count * SCAN_EFFORT {
+            if orders.len() == count || seen == count * SCAN_EFFORT || names >= SCAN_NAMES {
                 return (number, orders);
             }
             if state.is_none() || found.record.state() == state {
-                orders.extend(self.log.order(found.position));
+                let order = self.log.order(found.position);
+                names += order.filter(|_| self.units().is_some()).map_or(0, |order| order.quantity);
+                orders.extend(order);
             }
         }
         (0, orders)
@@ -178,6 +191,7 @@ impl Sale {
         // By its bytes and not its pages, since amendments lie beside those.
         self.log.heap_bytes() / 4096
             + self.buyer_count() / 64
+            + self.units().map_or(0, Units::allocations)
             + self.queue().map_or(0, |queue| queue.list.allocations())
             + self.extras.as_ref().map_or(0, |extras| extras.backlog.page_count())
     }

@@ -5,10 +5,11 @@ use super::buyers::Lookup;
 use super::changes::{Changes, Notice};
 use super::effect::SaleEffect;
 use super::event::{Event, EventKind};
-use super::order::{Edit, Order, Standing, State};
+use super::order::{Edit, Mark, Order, Standing, State};
 use super::state::{Extras, Sale};
 use super::store::index::{Id, Spot};
 use super::store::position::Position;
+use super::units::lists::UnitList;
 use crate::model::error::RequestError;
 
 pub struct SaleWriter<'a> {
@@ -98,20 +99,22 @@ impl<'a> SaleWriter<'a> {
 
     /// `spot` is that of the order's id.
     #[inline(always)]
-    pub(super) fn place(&mut self, order: Order, spot: Spot, buyer: Option<&Lookup>) {
-        let (effect, kind) = (SaleEffect::Place(order), EventKind::reaching(order.state));
+    pub(super) fn place(&mut self, order: Order, spot: Spot, buyer: Option<&Lookup>, units: UnitList) {
+        let (effect, kind) = (SaleEffect::Place(order, units), EventKind::reaching(order.state));
         // Borrowed from the effect, which spares a copy.
-        let SaleEffect::Place(order) = &effect else { return };
+        let SaleEffect::Place(order, units) = &effect else { return };
         debug_assert_eq!(self.sale.check(&effect, self.sale.find_order(Id::new(order.id))), Ok(()));
         self.changes.record(&effect, Notice::Order(kind));
-        self.sale.place(order, spot, buyer);
+        self.sale.place(order, spot, buyer, units);
         // A cancel that overtook its purchase moved no units, so workers need not hear of it.
         if self.sale.settings.has_stream() && order.quantity != 0 {
-            publish(&mut self.sale.extras, self.changes, &Event::of(kind, order, self.now_ms));
+            let names = self.sale.names_in_event(order.state, units);
+            let event = Event { units: names.list(), ..Event::of(kind, order, self.now_ms) };
+            publish(&mut self.sale.extras, self.changes, &event);
         }
     }
 
-    pub(super) fn move_order(&mut self, position: Position, to: Standing) {
+    pub(super) fn move_order(&mut self, position: Position, mut to: Standing) {
         let record = self.sale.log.get(position);
         let Some(from) = record.state() else { return };
         let kind = match (from, to.state) {
@@ -119,31 +122,38 @@ impl<'a> SaleWriter<'a> {
             (State::Expired, State::Expired) => None,
             (_, state) => Some(EventKind::reaching(state)),
         };
-        let effect = SaleEffect::Move { id: record.id(), to };
+        if self.sale.spends_units_in(from) {
+            to.mark = Mark::NoRestock;
+        }
+        let units = self.sale.units_after_move(position, to.state);
+        let effect = SaleEffect::Move { id: record.id(), to, units: units.clone() };
         debug_assert_eq!(self.sale.check(&effect, Some(position)), Ok(()));
         self.changes.record(&effect, kind.map_or(Notice::Late, Notice::Order));
         if let Some(kind) = kind.filter(|_| self.sale.settings.has_stream())
             && let Some(order) = self.sale.log.order(position)
         {
             let moved = Order { state: to.state, mark: to.mark, stamp_ms: to.stamp_ms, ..order };
-            let mut event = Event::of(kind, &moved, self.now_ms);
+            let names = self.sale.names_in_event(to.state, &units);
+            let mut event = Event { units: names.list(), ..Event::of(kind, &moved, self.now_ms) };
             if !from.has_units() {
                 // It had no units to lose.
                 (event.from, event.no_restock) = (Some(from), false);
             }
             publish(&mut self.sale.extras, self.changes, &event);
         }
-        self.sale.move_order(position, to);
+        self.sale.move_order(position, to, &units);
     }
 
-    /// Changes the quantity of the order `id`, to one that is not 0.
-    pub(super) fn edit_order(&mut self, id: &[u8], position: Position, edit: Edit) {
+    /// Changes the quantity of the order `id`, to one that is not 0, and gives it `units`.
+    pub(super) fn edit_order(&mut self, id: &[u8], position: Position, edit: Edit, units: UnitList) {
         let (at_ms, kind) = (self.now_ms, EventKind::Amended);
-        self.commit_at(&SaleEffect::Amend { id, edit, at_ms }, Some(position), Notice::Order(kind));
+        self.commit_at(&SaleEffect::Amend { id, edit, at_ms, units }, Some(position), Notice::Order(kind));
         if let Some(order) = self.sale.log.order(position).filter(|_| self.sale.settings.has_stream()) {
-            let (amendment, no_restock, from) =
-                (Some((edit.delta, edit.id)), edit.no_restock, Some(order.state));
-            let event = Event { amendment, no_restock, from, ..Event::of(kind, &order, at_ms) };
+            let (amendment, from) = (Some((edit.delta, edit.id)), Some(order.state));
+            let no_restock = edit.no_restock || self.sale.spends_units_in(order.state);
+            let names = self.sale.names_in_event(order.state, &self.sale.units_of(position));
+            let event =
+                Event { amendment, no_restock, from, units: names.list(), ..Event::of(kind, &order, at_ms) };
             publish(&mut self.sale.extras, self.changes, &event);
         }
     }
@@ -156,8 +166,8 @@ impl<'a> SaleWriter<'a> {
     }
 
     /// `found` is where the order is, if it is stored.
-    pub(super) fn import_order(&mut self, order: Order, found: Option<Position>) {
-        self.commit_at(&SaleEffect::Import(order), found, Notice::Import);
+    pub(super) fn import_order(&mut self, order: Order, found: Option<Position>, units: UnitList) {
+        self.commit_at(&SaleEffect::Import(order, units), found, Notice::Import);
     }
 
     /// Forgets an order or a restock.

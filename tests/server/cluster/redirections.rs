@@ -40,7 +40,11 @@ fn another_nodes_key_is_moved() {
 #[test]
 fn a_replica_serves_reads_on_request_and_redirects_writes() {
     let cluster = Cluster::start_with(&Server::builder(), 1, 1);
-    cluster.client(0).pipeline(["SECKILL.CREATE sale 5", "SECKILL.DECR sale BUYER buyer ORDER order"]);
+    cluster.client(0).pipeline([
+        "SECKILL.CREATE sale 0 SEATS",
+        "SECKILL.ADDUNITS sale row UNITS 1 seat",
+        "SECKILL.DECR sale BUYER buyer ORDER order",
+    ]);
     cluster.wait_until_settled();
     let mut replica = cluster.client(1);
     let moved = replica.call("GET sale");
@@ -54,7 +58,10 @@ fn a_replica_serves_reads_on_request_and_redirects_writes() {
         assert_eq!(replica.call(line.replace("KEY", "sale")), moved, "{line}");
     }
     for line in READS {
-        assert!(matches!(replica.call(line.replace("KEY", "sale")), Reply::Array(_)), "{line}");
+        assert!(
+            matches!(replica.call(line.replace("KEY", "sale")), Reply::Array(_) | Reply::Text(_)),
+            "{line}"
+        );
     }
 }
 
@@ -73,8 +80,8 @@ fn a_key_that_has_left_a_moving_slot_is_asked_for_on_the_new_node() {
     }
     for (left, stays) in every_command("{a}:left").zip(every_command("{a}:stays")) {
         for reply in [asking(&mut target, &left), source.call(&stays)] {
-            // The lock commands do run, and find a sale.
-            assert!(["", "WRONGTYPE"].contains(&error_code(&reply)), "{left}: {reply}");
+            // The lock commands do run, and find a sale. So do those for named units, and find a plain one.
+            assert!(["", "WRONGTYPE", "ERR"].contains(&error_code(&reply)), "{left}: {reply}");
         }
     }
     assert_eq!(cluster.keys_in_slot(moving.from, moving.slot), ["{a}:stays"]);

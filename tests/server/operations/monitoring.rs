@@ -5,7 +5,7 @@ use harness::{Server, build_module, module_path, wait_until};
 use crate::support::{Pair, play};
 
 /// Each command with an example, the keys in it, and the arguments that its help must name.
-const COMMANDS: [(&str, &str, &str, &str); 29] = [
+const COMMANDS: [(&str, &str, &str, &str); 32] = [
     ("LOCK", "k 1 TOKEN t", "k", "key ttl TOKEN BLOCK WATCHDOG ENTRY SHARED"),
     ("UNLOCK", "k t", "k", "key token ENTRY KEEP"),
     ("RENEW", "k t 1", "k", "key token ttl WATCHDOG"),
@@ -31,6 +31,9 @@ const COMMANDS: [(&str, &str, &str, &str); 29] = [
     ("MAMEND", "3 a b c o 1 1 1 i", "a b c", "numkeys key order delta id NORESTOCK"),
     ("SETSTOCK", "k 1 1", "k", "key total version"),
     ("IMPORT", "k o sold 1", "k", "key order state quantity BUYER DEADLINE ORDERED DATA"),
+    ("ADDUNITS", "k i UNITS 1 n", "k", "key id UNITS count name"),
+    ("UNITS", "k 0", "k", "key cursor COUNT"),
+    ("SEATMAP", "k", "k", "key"),
     ("STOCK", "a b c", "a b c", "key"),
     ("MLOCK", "3 a b c 1 TOKEN t", "a b c", "numkeys key ttl TOKEN BLOCK WATCHDOG ENTRY SHARED"),
     ("MUNLOCK", "3 a b c t", "a b c", "numkeys key token ENTRY KEEP"),
@@ -62,9 +65,10 @@ fn every_command_describes_its_keys_flags_and_arguments() {
 
         let flags = client.call(format!("COMMAND INFO SECKILL.{name}"))[0][2].clone();
         let has = |flag| flags.items().iter().any(|item| *item == flag);
-        let reads = ["INFO", "ORDER", "BUYER", "SCAN", "STOCK"].contains(&name);
+        let reads = ["INFO", "ORDER", "BUYER", "SCAN", "STOCK", "UNITS", "SEATMAP"].contains(&name);
         let takes_more =
-            ["LOCK", "DECR", "MDECR", "CREATE", "RESTOCK", "BATCH", "MLOCK", "IMPORT"].contains(&name);
+            ["LOCK", "DECR", "MDECR", "CREATE", "RESTOCK", "BATCH", "MLOCK", "IMPORT", "ADDUNITS"]
+                .contains(&name);
         assert_eq!(
             [has("readonly"), has("write"), has("denyoom")],
             [reads, !reads, takes_more],

@@ -8,6 +8,7 @@ mod known_failures;
 mod listing;
 mod looking;
 mod pace;
+mod periods;
 mod retention;
 mod stock_counts;
 mod streams;

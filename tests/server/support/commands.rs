@@ -3,7 +3,7 @@
 use harness::{Client, Reply};
 
 /// Every command that clients may send, on the key `KEY`.
-pub const WRITES: [&str; 24] = [
+pub const WRITES: [&str; 25] = [
     "SECKILL.LOCK KEY 60000",
     "SECKILL.UNLOCK KEY token",
     "SECKILL.RENEW KEY token 60000",
@@ -24,17 +24,20 @@ pub const WRITES: [&str; 24] = [
     "SECKILL.AMEND KEY order 1 edit",
     "SECKILL.MAMEND 1 KEY order 1 edit",
     "SECKILL.SETSTOCK KEY 100 1",
+    "SECKILL.ADDUNITS KEY row UNITS 1 seat",
     "SECKILL.IMPORT KEY order sold 1",
     "SECKILL.MLOCK 1 KEY 60000",
     "SECKILL.MUNLOCK 1 KEY token",
     "SECKILL.MRENEW 1 KEY token 60000",
 ];
-pub const READS: [&str; 5] = [
+pub const READS: [&str; 7] = [
     "SECKILL.INFO KEY",
     "SECKILL.ORDER KEY order",
     "SECKILL.BUYER KEY buyer",
     "SECKILL.SCAN KEY 0",
     "SECKILL.STOCK KEY",
+    "SECKILL.UNITS KEY 0",
+    "SECKILL.SEATMAP KEY",
 ];
 
 pub fn every_command(key: &str) -> impl Iterator<Item = String> {

@@ -9,7 +9,7 @@ use crate::keyspace::Word;
 use crate::model::counter;
 use crate::model::lease::Lock;
 use crate::model::sale::Settlement::{Cancel, Confirm, Extend, Refund};
-use crate::model::sale::{Amendment, Changes, Purchase, Sale, SaleWriter, amend, settle};
+use crate::model::sale::{Amendment, Changes, Purchase, Sale, SaleWriter, Swap, amend, settle};
 use crate::server::command_names;
 use crate::world::World;
 
@@ -87,7 +87,7 @@ fn use_up(mut sale: Sale) {
     };
     let (now_ms, a) = (1_800_000_000_000, Some(&b"a"[..]));
     let purchase = Purchase { buyer: a, order: a, data: a, may_queue: true, ..Purchase::default() };
-    run(&mut sale, now_ms, &|mut writer| _ = writer.batch(&[purchase; 2], drop));
+    run(&mut sale, now_ms, &|mut writer| _ = writer.batch(&[purchase; 2], |_, _| {}));
 
     let orders = sale.scan(0, 1000, None).1;
     assert!(orders.iter().all(|order| sale.position(order).is_none_or(|at| at <= sale.queue_len())));
@@ -95,7 +95,8 @@ fn use_up(mut sale: Sale) {
     let settlements = [Confirm, Refund { no_restock: true }, Extend { by_ms: 5 }, Cancel];
     for (number, order) in ids.iter().enumerate() {
         let deltas = &[[1, -1, -2][number % 3]];
-        let amendment = Amendment { order, id: b"a", deltas, no_restock: number % 3 == 2 };
+        let amendment =
+            Amendment { order, id: b"a", deltas, no_restock: number % 3 == 2, swap: Swap::default() };
         run(&mut sale, now_ms, &|writer| _ = amend(&mut [Some(writer)], &amendment));
         if let Some(&settlement) = settlements.get(number % 5) {
             run(&mut sale, now_ms, &|writer| _ = settle(&mut [Some(writer)], order, settlement));

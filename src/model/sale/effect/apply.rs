@@ -13,24 +13,32 @@ use crate::model::sale::store::index::{Hashed, Id, Spot};
 use crate::model::sale::store::position::Position;
 use crate::model::sale::store::record::NewRecord;
 use crate::model::sale::timed::sweep::Sweep;
+use crate::model::sale::units::handover::Handover;
+use crate::model::sale::units::owners::Retirement;
+use crate::model::sale::units::table::Units;
 
 impl Sale {
     /// `found` is where the order or restock that the effect names is.
     pub(crate) fn apply_unchecked(&mut self, effect: &SaleEffect, found: Option<Position>) {
         use SaleEffect::*;
         match (effect, found) {
-            (Import(order), Some(position)) => {
-                self.update_order(position, order.standing(), order.quantity, false)
+            (Import(order, units), Some(position)) => {
+                self.update_order(position, order.standing(), order.quantity, false, units)
             }
-            (Place(order), _) | (Import(order), None) => {
+            (Place(order, units), _) | (Import(order, units), None) => {
                 let (_, spot) = self.search(&self.orders, Id::new(order.id));
-                self.place(order, spot, self.find_buyer(order.buyer).as_ref());
+                self.place(order, spot, self.find_buyer(order.buyer).as_ref(), units);
             }
             (&Sell { buyer, quantity, at_ms }, _) => {
+                if self.units().is_some() {
+                    // `Retire` has counted them for the sale.
+                    self.units_mut().sold_without_buyer -= quantity;
+                    self.inventory.totals.sold -= quantity;
+                }
                 self.sell(self.find_buyer(buyer).as_ref(), quantity, at_ms)
             }
-            (&Move { to, .. }, Some(position)) => self.move_order(position, to),
-            (Amend { edit, at_ms, .. }, Some(position)) => self.amend(position, edit, *at_ms),
+            (Move { to, units, .. }, Some(position)) => self.move_order(position, *to, units),
+            (Amend { edit, at_ms, units, .. }, Some(position)) => self.amend(position, edit, *at_ms, units),
             (RememberEdit { edit, .. }, Some(position)) => {
                 let quantity = self.log.units(position).map_or(0, |(_, quantity)| quantity);
                 self.log.edit(position, quantity, Some(edit));
@@ -61,6 +69,19 @@ impl Sale {
                 {
                     draw.entries_until = Some(self.log.end_cursor());
                 }
+            }
+            (&NameUnits(kind), _) => {
+                self.extras.get_or_insert_default().units = Some(Box::new(Units::new(kind)))
+            }
+            (&AddUnits { id, names }, _) => {
+                self.units_mut().add_row(id, names);
+                self.inventory.total += names.count();
+            }
+            (Retire(retirement, units), _) => self.retire(*retirement, units),
+            (&SetPeriod(period), _) => self.buyers.set_period(period),
+            (&SetPeriodUse { buyer, used }, _) => {
+                let buyer = self.buyers.find(&self.log, buyer);
+                self.buyers.set_period_use(&self.log, &buyer, used);
             }
             (&SkipTo(number), _) => self.log.skip_to(number),
             (Enqueue(event), _) => self.extras.get_or_insert_default().backlog.push(event),
@@ -110,8 +131,12 @@ impl Sale {
 
     /// `spot` is that of the order's id.
     #[inline(always)]
-    pub(crate) fn place(&mut self, order: &Order, spot: Spot, buyer: Option<&Lookup>) {
-        let position = self.buyers.place(&mut self.log, order, buyer);
+    pub(crate) fn place(&mut self, order: &Order, spot: Spot, buyer: Option<&Lookup>, units: &[u32]) {
+        let has_names = self.units().is_some();
+        let position = self.buyers.place(&mut self.log, order, buyer, has_names);
+        if has_names {
+            self.hand_over(position, None, (order.state, units), false);
+        }
         self.orders.insert(spot, position.bits());
         self.inventory.totals.add(order.state, order.quantity);
         if order.quantity != order.ordered {
@@ -137,27 +162,38 @@ impl Sale {
         queue.take_if(|queue| queue.list.len() == 0 && queue.draw.is_none());
     }
 
-    pub(crate) fn move_order(&mut self, position: Position, to: Standing) {
+    pub(crate) fn move_order(&mut self, position: Position, to: Standing, units: &[u32]) {
         let (_, quantity) = self.log.units(position).expect("only an order moves");
-        self.update_order(position, to, quantity, to.mark == Mark::NoRestock);
+        self.update_order(position, to, quantity, to.mark == Mark::NoRestock, units);
     }
 
-    fn amend(&mut self, position: Position, edit: &Edit, at_ms: u64) {
+    fn amend(&mut self, position: Position, edit: &Edit, at_ms: u64, units: &[u32]) {
         let order = self.log.order(position).expect("only an order is amended");
         let quantity = order.quantity.saturating_add_signed(edit.delta);
         let to = Standing::new(order.state, order.deadline_ms().unwrap_or(at_ms));
-        self.update_order(position, to, quantity, edit.no_restock);
+        self.update_order(position, to, quantity, edit.no_restock, units);
         self.log.edit(position, quantity, Some(edit));
     }
 
-    /// Gives a stored order this standing and quantity. With `no_restock`, the units that it gives up are lost.
+    /// Gives a stored order this standing, quantity and units. With `no_restock`, those it gives up are lost.
     #[inline]
-    fn update_order(&mut self, position: Position, to: Standing, quantity: u64, no_restock: bool) {
+    fn update_order(
+        &mut self,
+        position: Position,
+        to: Standing,
+        quantity: u64,
+        no_restock: bool,
+        units: &[u32],
+    ) {
         let from = self.log.units(position).expect("only an order is updated");
         if from.0 == State::Queued {
             self.leave_queue(position);
         }
-        self.inventory.transfer(from, (to.state, quantity), no_restock);
+        let has_names = self.units().is_some();
+        self.inventory.transfer(from, (to.state, quantity), no_restock && !has_names);
+        if has_names {
+            self.hand_over(position, Some((from.0, &self.units_of(position))), (to.state, units), no_restock);
+        }
         self.buyers.transfer(&self.log, position, from, (to.state, quantity));
         self.log.set_standing(position, to);
         if quantity != from.1 {
@@ -168,6 +204,50 @@ impl Sale {
         }
     }
 
+    fn units_mut(&mut self) -> &mut Units {
+        self.extras.as_mut().and_then(|extras| extras.units.as_mut()).expect("the sale has named units")
+    }
+
+    /// Moves named units to and from the order at `position`, and counts those that are lost.
+    #[inline(never)]
+    fn hand_over(
+        &mut self,
+        position: Position,
+        from: Option<(State, &[u32])>,
+        to: (State, &[u32]),
+        no_restock: bool,
+    ) {
+        let old_slot = self.log.get(position).units_slot();
+        let units = self.units_mut();
+        let handover = Handover::new(units.kind, from, to, no_restock);
+        units.hand_over(&handover, position);
+        let slot = units.lists.replace(old_slot, to.1);
+        self.log.set_units_slot(position, slot);
+        self.inventory.lost += handover.lost_count();
+    }
+
+    fn retire(&mut self, retirement: Retirement, units: &[u32]) {
+        self.units_mut().retire(units, retirement);
+        if retirement == Retirement::Sold {
+            self.units_mut().sold_without_buyer += units.len() as u64;
+            self.inventory.totals.sold += units.len() as u64;
+        } else {
+            self.inventory.lost += units.len() as u64;
+        }
+    }
+
+    /// The units of a sold order stay sold when it is forgotten.
+    fn forget_units(&mut self, position: Position) {
+        let record = self.log.get(position);
+        let (slot, is_sold, listed) =
+            (record.units_slot(), record.state() == Some(State::Sold), self.units_of(position));
+        let units = self.units_mut();
+        if is_sold {
+            units.retire(&listed, Retirement::Sold);
+        }
+        units.lists.replace(slot, &[]);
+    }
+
     /// Forgets an order or a restock.
     pub(crate) fn forget(&mut self, position: Position) {
         let record = self.log.get(position);
@@ -176,6 +256,9 @@ impl Sale {
             self.extras.get_or_insert_default().restocks.remove(hash, position.bits());
         } else {
             self.orders.remove(hash, position.bits());
+            if self.units().is_some() {
+                self.forget_units(position);
+            }
             if let Some(orderless_ms) = self.buyers.detach(&mut self.log, position, self.settings.limit != 0)
             {
                 self.note_change(orderless_ms);

@@ -5,10 +5,16 @@ use crate::codec::payload::{Effect, FIRST_FORMAT};
 use crate::codec::wire::{Invalid, Reader, Write, ensure, zigzag};
 use crate::model::sale::event::Event;
 use crate::model::sale::order::{Edit, Mark, Order, Standing, State};
+use crate::model::sale::period::{Period, PeriodUse};
 use crate::model::sale::queue::Seed;
 use crate::model::sale::settings::Settings;
 use crate::model::sale::totals::StockCount;
+use crate::model::sale::units::kind::UnitKind;
+use crate::model::sale::units::lists::{UnitList, read_list, write_list};
+use crate::model::sale::units::name_list::NameList;
+use crate::model::sale::units::owners::Retirement;
 
+/// An effect on an order lists the named units that the order shows afterwards. In other sales the list is empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SaleEffect<'a> {
     /// Sets the settings that format 1 has.
@@ -35,25 +41,27 @@ pub enum SaleEffect<'a> {
         lost: u64,
         count: StockCount,
     },
-    /// Units sold with no order to show for them.
+    /// Units sold with no order to show for them. Named units are `Retire`d first, and this only gives their buyer.
     Sell {
         buyer: Option<&'a [u8]>,
         quantity: u64,
         at_ms: u64,
     },
-    Place(Order<'a>),
+    Place(Order<'a>, UnitList),
     /// Places an order, or gives a stored one this standing and quantity. It may cause a shortfall.
-    Import(Order<'a>),
+    Import(Order<'a>, UnitList),
     /// Serves or settles an order, gives a held one another deadline, or closes a late window.
     Move {
         id: &'a [u8],
         to: Standing,
+        units: UnitList,
     },
     /// Changes an order's quantity, to one that is not 0.
     Amend {
         id: &'a [u8],
         edit: Edit<'a>,
         at_ms: u64,
+        units: UnitList,
     },
     /// Remembers an amendment and leaves the quantity alone.
     RememberEdit {
@@ -74,6 +82,21 @@ pub enum SaleEffect<'a> {
     Dequeue(u64),
     /// For snapshots: the next order or restock gets this number, because those before it were forgotten.
     SkipTo(u64),
+    /// Makes an empty sale one of seats or codes.
+    NameUnits(UnitKind),
+    AddUnits {
+        id: &'a [u8],
+        names: NameList<'a>,
+    },
+    /// For snapshots: free units become sold or lost, with no order to show for them.
+    Retire(Retirement, UnitList),
+    /// Makes the limit of a sale that has no buyers renew.
+    SetPeriod(Period),
+    /// For snapshots, where the stored orders do not tell it. Does nothing unless the buyer is known.
+    SetPeriodUse {
+        buyer: &'a [u8],
+        used: PeriodUse,
+    },
 }
 
 const CONFIGURE: u8 = 1;
@@ -101,8 +124,25 @@ const DRAW: u8 = 19;
 // Format 3.
 const IMPORT: u8 = 24;
 const SKIP_TO: u8 = 25;
+const NAME_UNITS: u8 = 26;
+const ADD_UNITS: u8 = 27;
+const RETIRE: u8 = 28;
+/// A list of units, and then the effect on an order that it belongs to.
+const WITH_UNITS: u8 = 29;
+const SET_PERIOD: u8 = 30;
+const SET_PERIOD_USE: u8 = 31;
 
 impl SaleEffect<'_> {
+    /// `None` unless it can change which units an order has.
+    #[inline(always)]
+    pub fn order_units(&self) -> Option<&[u32]> {
+        match self {
+            Self::Place(_, units) | Self::Import(_, units) => Some(units),
+            Self::Move { units, .. } | Self::Amend { units, .. } => Some(units),
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     fn code(&self) -> u8 {
         match self {
@@ -112,13 +152,13 @@ impl SaleEffect<'_> {
             Self::RememberRestock { .. } => REMEMBER_RESTOCK,
             Self::SetStock { .. } => SET_STOCK,
             Self::Sell { .. } => SELL,
-            Self::Place(Order { state, mark: Mark::None, data: None, quantity, ordered, .. })
+            Self::Place(Order { state, mark: Mark::None, data: None, quantity, ordered, .. }, _)
                 if *state != State::Queued && quantity == ordered =>
             {
                 PLACE
             }
-            Self::Place(_) => PLACE_MORE,
-            Self::Import(_) => IMPORT,
+            Self::Place(..) => PLACE_MORE,
+            Self::Import(..) => IMPORT,
             Self::Move { to: Standing { mark: Mark::None, .. }, .. } => MOVE,
             Self::Move { .. } => MOVE_MARKED,
             Self::Amend { .. } => AMEND,
@@ -131,6 +171,11 @@ impl SaleEffect<'_> {
             Self::Enqueue(_) => ENQUEUE,
             Self::Dequeue(_) => DEQUEUE,
             Self::SkipTo(_) => SKIP_TO,
+            Self::NameUnits(_) => NAME_UNITS,
+            Self::AddUnits { .. } => ADD_UNITS,
+            Self::Retire(..) => RETIRE,
+            Self::SetPeriod(_) => SET_PERIOD,
+            Self::SetPeriodUse { .. } => SET_PERIOD_USE,
         }
     }
 
@@ -154,14 +199,14 @@ impl SaleEffect<'_> {
                 out.number(*quantity);
                 out.number(*at_ms);
             }
-            Self::Place(order) => write_order(order, self.code() == PLACE_MORE, out),
-            Self::Import(order) => write_order(order, true, out),
-            Self::Move { id, to } => {
+            Self::Place(order, _) => write_order(order, self.code() == PLACE_MORE, out),
+            Self::Import(order, _) => write_order(order, true, out),
+            Self::Move { id, to, .. } => {
                 out.bytes(id);
                 out.push(to.state as u8);
                 out.number(to.stamp_ms);
             }
-            Self::Amend { id, edit, at_ms } => {
+            Self::Amend { id, edit, at_ms, .. } => {
                 out.bytes(id);
                 edit.write(out);
                 out.number(*at_ms);
@@ -175,6 +220,24 @@ impl SaleEffect<'_> {
             Self::ForgetOrder(id) | Self::ForgetRestock(id) | Self::ForgetBuyer(id) => out.bytes(id),
             Self::Enqueue(event) => event.write(out),
             Self::Dequeue(number) | Self::SkipTo(number) => out.number(*number),
+            Self::NameUnits(kind) => out.push(*kind as u8),
+            Self::AddUnits { id, names } => {
+                out.bytes(id);
+                out.bytes(names.0);
+            }
+            Self::Retire(retirement, units) => {
+                out.push(*retirement as u8);
+                write_list(units, out);
+            }
+            Self::SetPeriod(period) => {
+                out.number(period.length_ms);
+                out.number(period.from_ms);
+            }
+            Self::SetPeriodUse { buyer, used } => {
+                out.bytes(buyer);
+                out.number(used.start_ms);
+                out.number(used.units);
+            }
         }
     }
 }
@@ -182,10 +245,14 @@ impl SaleEffect<'_> {
 impl<'a> Effect<'a> for SaleEffect<'a> {
     #[inline(always)]
     fn write(&self, out: &mut Vec<u8>) {
+        if let Some(units @ [_, ..]) = self.order_units() {
+            out.push(WITH_UNITS);
+            write_list(units, out);
+        }
         let code = self.code();
         out.push(code);
         // Purchases skip the choice among all the others.
-        if let Self::Place(order) = self {
+        if let Self::Place(order, _) = self {
             write_order(order, code == PLACE_MORE, out)
         } else {
             self.write_fields(out)
@@ -193,7 +260,13 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
     }
 
     fn read(input: &mut Reader<'a>) -> Result<Self, Invalid> {
-        Ok(match input.byte()? {
+        let (mut code, mut units) = (input.byte()?, UnitList::new());
+        if code == WITH_UNITS {
+            (units, code) = (read_list(input)?, input.byte()?);
+            let is_on_order = matches!(code, PLACE | PLACE_MORE | IMPORT | MOVE | MOVE_MARKED | AMEND);
+            ensure(is_on_order, "units are listed for no order")?;
+        }
+        Ok(match code {
             CONFIGURE => Self::Configure(Settings::read(input)?.into()),
             CONFIGURE_MORE => {
                 Self::ConfigureMore { late_ms: input.duration_ms()?, max_queue: input.units()? }
@@ -210,14 +283,16 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
             SELL => {
                 Self::Sell { buyer: input.optional_id()?, quantity: input.units()?, at_ms: input.time_ms()? }
             }
-            code @ (PLACE | PLACE_MORE) => Self::Place(read_order(input, code == PLACE_MORE)?),
-            IMPORT => Self::Import(read_order(input, true)?),
-            code @ (MOVE | MOVE_MARKED) => {
+            PLACE | PLACE_MORE => Self::Place(read_order(input, code == PLACE_MORE)?, units),
+            IMPORT => Self::Import(read_order(input, true)?, units),
+            MOVE | MOVE_MARKED => {
                 let (id, state) = (input.id()?, input.one_of(&State::ALL)?);
                 let mark = mark_of(state, code == MOVE_MARKED)?;
-                Self::Move { id, to: Standing { state, mark, stamp_ms: input.time_ms()? } }
+                Self::Move { id, to: Standing { state, mark, stamp_ms: input.time_ms()? }, units }
             }
-            AMEND => Self::Amend { id: input.id()?, edit: Edit::read(input)?, at_ms: input.time_ms()? },
+            AMEND => {
+                Self::Amend { id: input.id()?, edit: Edit::read(input)?, at_ms: input.time_ms()?, units }
+            }
             REMEMBER_EDIT => Self::RememberEdit { id: input.id()?, edit: Edit::read(input)? },
             OPEN_DRAW => Self::OpenDraw(input.array()?),
             DRAW => Self::Draw,
@@ -227,6 +302,16 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
             ENQUEUE => Self::Enqueue(Event::read(input)?),
             DEQUEUE => Self::Dequeue(input.number()?),
             SKIP_TO => Self::SkipTo(input.at_most(MAX_RECORD_NUMBER, "a record's number is out of range")?),
+            NAME_UNITS => Self::NameUnits(input.one_of(&UnitKind::ALL)?),
+            ADD_UNITS => Self::AddUnits { id: input.id()?, names: NameList::read(input)? },
+            RETIRE => Self::Retire(input.one_of(&Retirement::ALL)?, read_list(input)?),
+            SET_PERIOD => {
+                Self::SetPeriod(Period { length_ms: input.duration_ms()?, from_ms: input.time_ms()? })
+            }
+            SET_PERIOD_USE => Self::SetPeriodUse {
+                buyer: input.id()?,
+                used: PeriodUse { start_ms: input.time_ms()?, units: input.units()? },
+            },
             _ => return Err(Invalid("an effect is unknown")),
         })
     }
@@ -247,7 +332,7 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
 
     /// Buyers' accounts are listed as they lie in memory.
     fn has_fixed_place(&self) -> bool {
-        !matches!(self, Self::Sell { .. })
+        !matches!(self, Self::Sell { .. } | Self::SetPeriodUse { .. })
     }
 }
 

@@ -6,6 +6,7 @@
 use ahash::AHashMap;
 
 use super::encode::SaleEffect;
+use super::validate_units::UnitsSummary;
 use crate::codec::limits::{MAX_AMENDMENTS_WITH_REFUNDS, MAX_QUEUED_QUANTITY, MAX_UNITS};
 use crate::codec::payload::Effect;
 use crate::codec::wire::{Invalid, Reader, ensure};
@@ -14,6 +15,7 @@ use crate::model::sale::state::Sale;
 use crate::model::sale::store::index::Id;
 use crate::model::sale::store::position::Position;
 use crate::model::sale::totals::{Inventory, Totals};
+use crate::model::sale::units::owners::Retirement;
 
 /// What an effect names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,7 +29,9 @@ impl<'a> RecordId<'a> {
     pub fn of(effect: &SaleEffect<'a>) -> Option<Self> {
         use SaleEffect::*;
         match *effect {
-            Place(Order { id, .. }) | Import(Order { id, .. }) | ForgetOrder(id) => Some(Self::Order(id)),
+            Place(Order { id, .. }, _) | Import(Order { id, .. }, _) | ForgetOrder(id) => {
+                Some(Self::Order(id))
+            }
             Move { id, .. } | Amend { id, .. } | RememberEdit { id, .. } => Some(Self::Order(id)),
             Restock { id, .. } | RememberRestock { id, .. } | ForgetRestock(id) => Some(Self::Restock(id)),
             _ => None,
@@ -53,12 +57,16 @@ struct OrderSummary {
 }
 
 /// What the checks need to know of the sale as a whole.
-struct SaleSummary {
+struct SaleSummary<'a> {
+    sale: &'a Sale,
     inventory: Inventory,
     backlog_len: u64,
     has_draw: bool,
     awaits_draw: bool,
     room: usize,
+    orders: usize,
+    has_period: bool,
+    units: Option<Box<UnitsSummary<'a>>>,
 }
 
 impl Sale {
@@ -103,13 +111,17 @@ impl Sale {
     }
 
     #[inline]
-    fn sums(&self) -> SaleSummary {
+    fn sums(&self) -> SaleSummary<'_> {
         SaleSummary {
+            sale: self,
             inventory: self.inventory,
             backlog_len: self.backlog_len(),
             has_draw: self.draw().is_some(),
             awaits_draw: self.awaits_draw(),
             room: self.log.room(),
+            orders: self.order_count(),
+            has_period: self.period().is_some(),
+            units: self.unit_kind().map(|kind| UnitsSummary::new(self, kind)),
         }
     }
 }
@@ -120,21 +132,50 @@ impl Summary {
     }
 }
 
-impl SaleSummary {
+impl<'a> SaleSummary<'a> {
     /// Books the effect, and gives what is then known of its subject.
-    fn validate(&mut self, effect: &SaleEffect, known: Summary) -> Result<Summary, Invalid> {
+    fn validate(&mut self, effect: &SaleEffect<'a>, known: Summary) -> Result<Summary, Invalid> {
+        let lost = self.inventory.lost;
+        let after = self.validate_sums(effect, known)?;
+        let Some(listed) = effect.order_units().filter(|listed| self.units.is_some() || !listed.is_empty())
+        else {
+            return Ok(after);
+        };
+        let Some(RecordId::Order(id)) = RecordId::of(effect) else { unreachable!("only an order has units") };
+        let no_restock = match effect {
+            SaleEffect::Move { to, .. } => to.mark == Mark::NoRestock,
+            SaleEffect::Amend { edit, .. } => edit.no_restock,
+            _ => false,
+        };
+        let (from, to) = (known.order().ok().map(|order| order.state), after.order()?);
+        self.inventory.lost =
+            lost + self.units()?.change_order(id, from, (to.state, to.quantity), listed, no_restock)?;
+        Ok(after)
+    }
+
+    fn units(&mut self) -> Result<&mut UnitsSummary<'a>, Invalid> {
+        self.units.as_deref_mut().ok_or(Invalid("the sale's units have no names"))
+    }
+
+    fn has_had_buyers(&self) -> bool {
+        self.orders != 0 || self.inventory.totals.sold != 0
+    }
+
+    fn validate_sums(&mut self, effect: &SaleEffect<'a>, known: Summary) -> Result<Summary, Invalid> {
+        const STOCK_HAS_NAMES: &str = "the stock of named units changes without names";
         use SaleEffect::*;
         match *effect {
-            Place(ref order) => {
+            Place(ref order, _) => {
                 self.can_take(Totals::of((order.state, order.quantity)).taken())?;
                 return self.place(order, known).map(Summary::Order);
             }
-            Import(ref order) => return self.import(order, known).map(Summary::Order),
+            Import(ref order, _) => return self.import(order, known).map(Summary::Order),
             Move { to, .. } => return self.move_order(known.order()?, to).map(Summary::Order),
             Amend { ref edit, .. } => return self.amend(known.order()?, edit).map(Summary::Order),
             RememberEdit { .. } => return known.order()?.with_another_edit().map(Summary::Order),
             RememberRestock { delta, .. } => return self.remember_restock(delta, known),
             Restock { delta, .. } => {
+                ensure(self.units.is_none(), STOCK_HAS_NAMES)?;
                 let total =
                     self.inventory.total.checked_add_signed(delta).filter(|&total| total <= MAX_UNITS);
                 let total = total.filter(|_| self.inventory.available().checked_add_signed(delta).is_some());
@@ -142,8 +183,14 @@ impl SaleSummary {
                 return self.remember_restock(delta, known);
             }
             SetStock { total, lost, .. } => {
+                let is_same = (total, lost) == (self.inventory.total, self.inventory.lost);
+                ensure(self.units.is_none() || is_same, STOCK_HAS_NAMES)?;
                 ensure(self.inventory.totals.taken() + lost <= MAX_UNITS, "more is lost than was in stock")?;
                 (self.inventory.total, self.inventory.lost) = (total, lost);
+            }
+            Sell { buyer, quantity, .. } if self.units.is_some() => {
+                ensure(quantity != 0 && buyer.is_some(), "a purchase is of nothing")?;
+                self.units()?.credit_buyer(quantity)?;
             }
             Sell { quantity, .. } => {
                 ensure(quantity != 0, "a purchase is of nothing")?;
@@ -159,9 +206,34 @@ impl SaleSummary {
                 self.awaits_draw = false;
             }
             ForgetOrder(_) => {
-                ensure(!known.order()?.state.is_pending(), "a held or queued order cannot be forgotten")?
+                ensure(!known.order()?.state.is_pending(), "a held or queued order cannot be forgotten")?;
+                self.orders -= 1;
             }
             ForgetRestock(_) => ensure(matches!(known, Summary::Restock), "a restock is unknown")?,
+            NameUnits(kind) => {
+                let is_empty =
+                    !self.has_had_buyers() && (self.inventory.total, self.inventory.lost) == (0, 0);
+                ensure(is_empty && self.units.is_none(), "a sale that is in use changes its kind")?;
+                self.units = Some(UnitsSummary::new(self.sale, kind));
+            }
+            AddUnits { id, names } => {
+                self.units()?.add_row(id, names)?;
+                self.inventory.total += names.count();
+            }
+            Retire(retirement, ref units) => {
+                self.units()?.retire(retirement, units)?;
+                let Inventory { totals, lost, .. } = &mut self.inventory;
+                *if retirement == Retirement::Sold { &mut totals.sold } else { lost } += units.len() as u64;
+            }
+            SetPeriod(period) => {
+                ensure(period.length_ms != 0, "a period has no length")?;
+                ensure(
+                    !self.has_had_buyers() && !self.has_period,
+                    "a sale that is in use changes its period",
+                )?;
+                self.has_period = true;
+            }
+            SetPeriodUse { .. } => ensure(self.has_period, "the sale has no period")?,
             SkipTo(_) => self.use_room()?,
             Enqueue(_) => self.backlog_len += 1,
             Dequeue(count) => {
@@ -198,6 +270,7 @@ impl SaleSummary {
         }
         ensure(matches!(known, Summary::Absent), "an order is there twice")?;
         self.use_room()?;
+        self.orders += 1;
         self.inventory.totals.add(state, quantity);
         Ok(OrderSummary::of(order))
     }

@@ -1,6 +1,10 @@
 //! Whether someone can have more units: the test that purchases, amendments and late confirmations share.
 
+use std::cmp::Ordering;
+
+use crate::codec::limits::MAX_BUYER_ORDERS;
 use crate::model::sale::buyers::Lookup;
+use crate::model::sale::period::Period;
 use crate::model::sale::state::Sale;
 use crate::model::sale::store::position::Position;
 use crate::model::sale::timed::pace::Budget;
@@ -14,14 +18,19 @@ pub struct UnitRequest<'a> {
     pub quantity: u64,
     /// What the order has already. Without a buyer, that is all that counts against a limit.
     pub own_units: u64,
+    /// When the order was made, which decides its period.
+    pub made_ms: u64,
+    pub is_late_payment: bool,
 }
 
 impl Sale {
     /// `Limit`, `SoldOut` or `Ok`.
     #[inline(always)]
     fn check_availability(&self, request: &UnitRequest) -> Status {
-        let units_of =
-            |buyer| self.buyers.totals(&self.log, buyer).map_or(0, |totals| totals.taken() + totals.queued);
+        let units_of = |buyer| match self.period() {
+            None => self.buyers.totals(&self.log, buyer).map_or(0, |totals| totals.taken() + totals.queued),
+            Some(period) => self.units_in_period(period, buyer, request),
+        };
         let limit = self.settings.limit;
         if limit != 0 && request.buyer.map_or(request.own_units, units_of) + request.quantity > limit {
             Status::Limit
@@ -29,6 +38,25 @@ impl Sale {
             Status::SoldOut
         } else {
             Status::Ok
+        }
+    }
+
+    /// What the buyer has used of the limit in the period that the request belongs to.
+    #[inline(never)]
+    fn units_in_period(&self, period: Period, buyer: &Lookup, request: &UnitRequest) -> u64 {
+        let (start_ms, latest) = (period.start_of(request.made_ms), self.buyers.period_use(&self.log, buyer));
+        match latest.start_ms.cmp(&start_ms) {
+            Ordering::Less => 0,
+            Ordering::Equal => latest.units,
+            // Only the latest period is counted, so an earlier one is summed from its orders.
+            Ordering::Greater if request.is_late_payment => {
+                let is_in_period =
+                    |&at: &Position| period.start_of(self.log.get(at).created_ms()) == start_ms;
+                let orders = self.buyers.orders(&self.log, buyer).take(MAX_BUYER_ORDERS).filter(is_in_period);
+                self.buyers.use_shown_by(&self.log, orders).units
+            }
+            // The clock has stepped back into a period that is over for this buyer.
+            Ordering::Greater => self.settings.limit,
         }
     }
 }
@@ -74,10 +102,18 @@ impl SaleWriter<'_> {
     ) -> Status {
         self.serve(budget);
         let Some(order) = self.sale.log.order(position) else { return Status::NotFound };
-        let own_units = if order.state.has_units() { order.quantity } else { 0 };
-        // Copied, since making way changes the sale.
+        let (made_ms, is_late_payment) = (order.created_ms, !order.state.has_units());
+        let own_units = if is_late_payment { 0 } else { order.quantity };
+        let has_renewed = self.sale.period().is_some_and(|period| period.renews_ms(made_ms) <= self.now_ms);
+        if has_renewed && !is_late_payment {
+            return Status::Limit;
+        }
+        // Copied, since expiring holds changes the sale.
         let buyer = order.buyer.map(<[u8]>::to_vec);
         let buyer = self.sale.find_buyer(buyer.as_deref());
-        self.expire_then_check(&UnitRequest { buyer: buyer.as_ref(), quantity, own_units }, budget)
+        self.expire_then_check(
+            &UnitRequest { buyer: buyer.as_ref(), quantity, own_units, made_ms, is_late_payment },
+            budget,
+        )
     }
 }

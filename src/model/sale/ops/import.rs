@@ -4,11 +4,15 @@
 //! queue, and it sends no event, because the database has the row already.
 
 use super::outcome::Outcome;
-use crate::codec::limits::MAX_UNITS;
+use crate::codec::limits::{MAX_ORDER_UNITS, MAX_UNITS};
 use crate::model::error::RequestError;
-use crate::model::sale::order::{Order, Standing, State};
+use crate::model::sale::order::{Mark, Order, Standing, State};
 use crate::model::sale::store::index::Id;
+use crate::model::sale::store::position::Position;
 use crate::model::sale::totals::Totals;
+use crate::model::sale::units::kind::UnitKind;
+use crate::model::sale::units::lists::UnitList;
+use crate::model::sale::units::name_list::NameList;
 use crate::model::sale::writer::SaleWriter;
 use crate::model::status::Status;
 
@@ -22,6 +26,8 @@ pub struct ImportedOrder<'a> {
     pub deadline_ms: Option<u64>,
     pub ordered: Option<u64>,
     pub data: Option<&'a [u8]>,
+    /// No name is in it twice.
+    pub pick: Option<NameList<'a>>,
 }
 
 impl ImportedOrder<'_> {
@@ -30,6 +36,9 @@ impl ImportedOrder<'_> {
         match self.state {
             State::Queued => Err(RequestError::ImportOfQueuedOrder),
             State::Held if self.deadline_ms.is_none() => Err(RequestError::DeadlineMissing),
+            _ if self.pick.is_some_and(|names| names.count() != self.quantity) => {
+                Err(RequestError::QuantityIsNotCount)
+            }
             State::Cancelled if self.buyer.is_none() => Ok(()),
             _ if self.quantity == 0 || self.ordered == Some(0) => Err(RequestError::ImportOfNothing),
             _ => Ok(()),
@@ -44,7 +53,21 @@ impl ImportedOrder<'_> {
 impl SaleWriter<'_> {
     pub fn import(&mut self, row: &ImportedOrder) -> Result<Outcome, RequestError> {
         row.check()?;
-        let status = self.import_row(row)?;
+        if row.pick.is_some() || self.sale.units().is_some() {
+            let units = self.sale.named_units()?;
+            row.pick.map(|names| units.find_all(names)).transpose()?;
+            if row.quantity > MAX_ORDER_UNITS {
+                return Err(RequestError::TooManyUnitsInOrder);
+            }
+        }
+        // Codes that were refunded had been sold, and must never be sold again.
+        let spends_codes =
+            row.state == State::Refunded && row.pick.is_some() && self.sale.spends_units_in(State::Sold);
+        let first_step = spends_codes.then(|| self.import_row(&ImportedOrder { state: State::Sold, ..*row }));
+        let status = match first_step.transpose()? {
+            Some(refusal @ (Status::Conflict | Status::Taken)) => refusal,
+            _ => self.import_row(row)?,
+        };
         Ok(Outcome { available: self.sale.available(), ..Outcome::of(status) })
     }
 
@@ -71,8 +94,10 @@ impl SaleWriter<'_> {
             (order.buyer, order.data) = (row.buyer, row.data);
             order.ordered = row.ordered.unwrap_or(row.quantity);
         }
+        let Some(units) = self.units_for_row(row, order.quantity, found) else { return Ok(Status::Taken) };
+        let has_units = found.is_some_and(|position| self.sale.units_of(position) == units);
         let essence = |order: &Order| (order.state, order.quantity, order.deadline_ms());
-        if stored.is_some_and(|stored| essence(&stored) == essence(&order)) {
+        if has_units && stored.is_some_and(|stored| essence(&stored) == essence(&order)) {
             return Ok(Status::Repeat);
         }
 
@@ -82,12 +107,43 @@ impl SaleWriter<'_> {
             return Err(RequestError::ImportTooLarge);
         }
         if kept.is_some() {
-            self.import_order(order, found);
+            if order.state == State::Refunded
+                && kept.is_some_and(|kept| self.sale.spends_units_in(kept.state))
+            {
+                order.mark = Mark::NoRestock;
+            }
+            self.import_order(order, found, units);
         } else {
             self.may_store()?;
             found.into_iter().for_each(|early_cancel| self.forget(early_cancel));
-            self.import_order(order, None);
+            self.import_order(order, None, units);
         }
         Ok(Status::Ok)
+    }
+
+    /// The named units that the order is to list, or `None` if it needs some that are not free.
+    fn units_for_row(&self, row: &ImportedOrder, quantity: u64, found: Option<Position>) -> Option<UnitList> {
+        let Some(units) = self.sale.units() else { return Some(UnitList::new()) };
+        let from = found.and_then(|position| self.sale.log.get(position).state());
+        let mut listed = found.map(|position| self.sale.units_of(position)).unwrap_or_default();
+        if !row.state.has_units() {
+            if units.kind == UnitKind::Seats && row.pick.is_some() {
+                return Some(self.sale.picked(row.pick));
+            }
+            listed.truncate(quantity as usize);
+            let stays = from.is_some_and(|from| units.kind.stays_listed(from, row.state));
+            return Some(if stays && listed.len() as u64 == quantity { listed } else { UnitList::new() });
+        }
+        let mut wanted = if row.pick.is_some() { self.sale.picked(row.pick) } else { listed };
+        wanted.truncate(quantity as usize);
+        let is_own = |unit| found.is_some() && units.order_with(unit) == found;
+        let (own, free) =
+            (wanted.iter().filter(|&&unit| is_own(unit)).count(), |&unit: &u32| units.is_free(unit));
+        if !wanted.iter().all(|unit| is_own(*unit) || free(unit))
+            || quantity - own as u64 > self.sale.available()
+        {
+            return None;
+        }
+        Some(units.resized(wanted, quantity))
     }
 }

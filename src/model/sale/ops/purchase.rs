@@ -5,8 +5,9 @@ use std::hint::black_box;
 use smallvec::SmallVec;
 
 use super::availability::UnitRequest;
+use super::choosing::Choice;
 use super::outcome::Outcome;
-use crate::codec::limits::MAX_QUEUED_QUANTITY;
+use crate::codec::limits::{MAX_ORDER_UNITS, MAX_QUEUED_QUANTITY};
 use crate::model::error::RequestError;
 use crate::model::sale::buyers::Lookup;
 use crate::model::sale::order::{Order, SALES_HOLD, Standing, State};
@@ -14,6 +15,7 @@ use crate::model::sale::state::Sale;
 use crate::model::sale::store::index::{Id, Spot};
 use crate::model::sale::store::position::Position;
 use crate::model::sale::timed::pace::Budget;
+use crate::model::sale::units::lists::UnitList;
 use crate::model::sale::writer::SaleWriter;
 use crate::model::status::Status;
 
@@ -32,6 +34,7 @@ pub struct Purchase<'a> {
     pub may_queue: bool,
     /// False if the purchase names a lock that its token does not hold.
     pub holds_lock: bool,
+    pub choice: Option<&'a Choice<'a>>,
 }
 
 impl Default for Purchase<'_> {
@@ -44,6 +47,7 @@ impl Default for Purchase<'_> {
             hold_ms: None,
             may_queue: false,
             holds_lock: true,
+            choice: None,
         }
     }
 }
@@ -58,7 +62,13 @@ impl<'a> Purchase<'a> {
             _ if self.may_queue && self.quantity > MAX_QUEUED_QUANTITY => {
                 Err(RequestError::QueuedQuantityTooLarge)
             }
-            _ => Ok(()),
+            _ => match self.choice {
+                Some(_) if self.may_queue => Err(RequestError::QueueWithChoice),
+                Some(Choice::Pick(names)) if names.count() != self.quantity => {
+                    Err(RequestError::QuantityIsNotCount)
+                }
+                _ => Ok(()),
+            },
         }
     }
 
@@ -89,6 +99,18 @@ impl Sale {
         purchase.hold_ms.unwrap_or(self.settings.hold_ms)
     }
 
+    /// For a sale of named units, or a purchase that takes it for one.
+    #[inline(never)]
+    fn check_named_purchase(&self, purchase: &Purchase) -> Result<(), RequestError> {
+        let units = if purchase.choice.is_some() { self.seats()? } else { self.named_units()? };
+        let order = purchase.order.ok_or(RequestError::NamedPurchaseWithoutOrder)?;
+        match purchase.choice {
+            _ if purchase.quantity > MAX_ORDER_UNITS => Err(RequestError::TooManyUnitsInOrder),
+            Some(&Choice::Pick(names)) if self.order(order).is_none() => units.find_all(names).map(drop),
+            _ => Ok(()),
+        }
+    }
+
     fn decide_repeat(&self, position: Position, purchase: &Purchase) -> Status {
         let Some(order) = self.log.order(position) else { return Status::NotFound };
         match order.state.refusal() {
@@ -106,12 +128,12 @@ impl SaleWriter<'_> {
         self.buy(purchase, &purchase.ids(), &mut Budget::for_lines(1))
     }
 
-    /// Makes each purchase in turn, and gives its outcome to `answer`. An error comes with the number of
+    /// Makes each purchase in turn, and gives its outcome and the sale to `answer`. An error comes with the number of
     /// its purchase, from 0, and means that no purchase took anything.
     pub fn batch(
         &mut self,
         purchases: &[Purchase],
-        mut answer: impl FnMut(Outcome),
+        mut answer: impl FnMut(Outcome, &Sale),
     ) -> Result<(), (usize, RequestError)> {
         for (number, purchase) in purchases.iter().enumerate() {
             self.check_purchase(purchase).map_err(|error| (number, error))?;
@@ -122,7 +144,7 @@ impl SaleWriter<'_> {
             self.fetch_slots(&all_ids[..purchases.len()]);
             for (number, (purchase, ids)) in purchases.iter().zip(&all_ids).enumerate() {
                 let outcome = self.buy(purchase, ids, &mut budget);
-                answer(outcome.map_err(|error| (group * LOOKAHEAD + number, error))?);
+                answer(outcome.map_err(|error| (group * LOOKAHEAD + number, error))?, self.sale);
             }
         }
         Ok(())
@@ -141,6 +163,9 @@ impl SaleWriter<'_> {
     #[inline]
     fn check_purchase(&self, purchase: &Purchase) -> Result<(), RequestError> {
         purchase.check()?;
+        if purchase.choice.is_some() || self.sale.units().is_some() {
+            self.sale.check_named_purchase(purchase)?;
+        }
         match purchase.order {
             _ if self.sale.settings.limit != 0 && purchase.buyer.is_none() => Err(RequestError::BuyerMissing),
             None if self.sale.hold_ms_of(purchase) != 0 => Err(RequestError::OrderMissing),
@@ -202,7 +227,16 @@ impl SaleWriter<'_> {
         if let Some(id) = ids.buyer.filter(|_| self.sale.settings.limit != 0) {
             found.buyer = Some(self.sale.buyers.look_up(&self.sale.log, id));
         }
-        let request = UnitRequest { buyer: found.buyer.as_ref(), quantity: purchase.quantity, own_units: 0 };
+        let request = UnitRequest {
+            buyer: found.buyer.as_ref(),
+            quantity: purchase.quantity,
+            own_units: 0,
+            made_ms: self.now_ms,
+            is_late_payment: false,
+        };
+        if let Some(choice) = purchase.choice {
+            return self.expire_then_check_choice(&request, choice, budget);
+        }
         match self.expire_then_check(&request, budget) {
             Status::Ok | Status::SoldOut if is_draw_entry => Status::Queued,
             Status::SoldOut if purchase.may_queue => {
@@ -233,14 +267,22 @@ impl SaleWriter<'_> {
         let order =
             Order { buyer, data, ..Order::new(order.unwrap_or_default(), quantity, standing, self.now_ms) };
         match found.order {
-            Some(spot) => self.place(order, spot, found.buyer.as_ref()),
+            Some(spot) => {
+                let gets_names = self.sale.units().is_some() && standing.state.has_units();
+                let units = if gets_names {
+                    self.sale.choose_units(purchase.choice, quantity)
+                } else {
+                    UnitList::new()
+                };
+                self.place(order, spot, found.buyer.as_ref(), units);
+            }
             None => self.sell(order, found.buyer.as_ref()),
         }
         self.catch_up_if_behind(budget);
     }
 }
 
-/// Takes from every sale or from none. The purchases differ only in their quantities, and cannot queue.
+/// Takes from every sale or from none. The purchases differ only in their quantities and choices, and cannot queue.
 ///
 /// `other` gives the status of a line that is not a sale. If the cart's status is `Ok`, the caller takes
 /// from those lines; the outcome's `moved` counts them already.

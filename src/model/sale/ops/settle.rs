@@ -8,6 +8,7 @@ use crate::model::sale::order::{Mark, Order, Standing, State};
 use crate::model::sale::store::index::Id;
 use crate::model::sale::store::position::Position;
 use crate::model::sale::timed::pace::Budget;
+use crate::model::sale::units::lists::UnitList;
 use crate::model::sale::writer::SaleWriter;
 use crate::model::status::Status;
 
@@ -105,10 +106,15 @@ impl SaleWriter<'_> {
             };
         };
         let mut plan = decide(&order, settlement, self.now_ms);
-        if let (State::Expired, Plan::Move(Standing { state: State::Sold, .. })) = (order.state, plan)
-            && self.expire_then_check_order(position, order.quantity, budget) != Status::Ok
-        {
-            plan = Plan::Answer(Status::Expired);
+        if let (State::Expired, Plan::Move(Standing { state: State::Sold, .. })) = (order.state, plan) {
+            // An expired order lists its seats, but no codes.
+            let (quantity, seats) = (order.quantity, self.sale.units_of(position));
+            let check = |writer: &mut Self, budget: &mut _| {
+                writer.expire_then_check_order(position, quantity, budget)
+            };
+            if self.expire_then_check_units(&seats, budget, check) != Status::Ok {
+                plan = Plan::Answer(Status::Expired);
+            }
         }
         Line { plan, found }
     }
@@ -117,7 +123,7 @@ impl SaleWriter<'_> {
     fn apply_plan(&mut self, id: Id, line: &Line, outcome: &mut Outcome, budget: &Budget) {
         let Some(position) = line.found else {
             let order = Order::new(id.bytes, 0, Standing::new(State::Cancelled, self.now_ms), self.now_ms);
-            self.place(order, self.sale.search(&self.sale.orders, id).1, None);
+            self.place(order, self.sale.search(&self.sale.orders, id).1, None, UnitList::new());
             return self.catch_up_if_behind(budget);
         };
         if let (Plan::Move(to), Some((from, quantity))) = (line.plan, self.sale.log.units(position)) {

@@ -50,7 +50,8 @@ impl PageEdits {
         order.quantity = quantity;
         if let Some(edit) = edit {
             let (length, old_bytes) = (order.encoded.len(), order.encoded.capacity());
-            order.encoded.reserve_exact(size_for(length + edit.id.len() + MAX_BYTES_BESIDE_ID) - length);
+            let most = edit.id.len() + MAX_BYTES_BESIDE_ID + edit.swap.map_or(0, |digest| digest.len());
+            order.encoded.reserve_exact(size_for(length + most) - length);
             edit.write(&mut order.encoded);
             self.encoded_bytes += order.encoded.capacity() - old_bytes;
             order.count += 1;

@@ -96,6 +96,7 @@ struct Segment {
     len: u32,
     /// How many top bits its hashes share.
     depth: u32,
+    is_roomy: bool,
 }
 
 impl Default for Index {
@@ -105,6 +106,11 @@ impl Default for Index {
 }
 
 impl Index {
+    /// One that saves memory from its first entry on.
+    pub fn compact() -> Self {
+        Self(Slots::table_of(&[], false))
+    }
+
     pub fn len(&self) -> usize {
         match &self.0 {
             Slots::Few(slots) => slots.len(),
@@ -199,7 +205,11 @@ impl Slots {
         if slots.len() <= MAX_FEW {
             return Self::Few(slots.into());
         }
-        let segments = vec![Segment::build(&slots, 0)];
+        Self::table_of(&slots, true)
+    }
+
+    fn table_of(slots: &[u64], is_roomy: bool) -> Self {
+        let segments = vec![Segment::build(slots, 0, is_roomy)];
         Self::Many(Box::new(Table { directory: vec![0], depth: 0, segments, len: slots.len() }))
     }
 }
@@ -249,13 +259,16 @@ impl Table {
     #[cold]
     fn make_room(&mut self, hash: Hashed) {
         let segment = self.segment_mut(hash);
-        if slots_for(segment.len as usize, segment.depth) <= MAX_SEGMENT_SLOTS || segment.depth == MAX_DEPTH {
+        if slots_for(segment.len as usize, segment.is_roomy) <= MAX_SEGMENT_SLOTS
+            || segment.depth == MAX_DEPTH
+        {
             return segment.resize();
         }
         let depth = segment.depth + 1;
+        let is_roomy = segment.is_roomy && depth <= MAX_ROOMY_DEPTH;
         let slots = mem::take(segment).into_entries();
         let (low, high) = slots.split_at(slots.partition_point(|slot| (slot >> (64 - depth)) & 1 == 0));
-        *segment = Segment::build(low, depth);
+        *segment = Segment::build(low, depth, is_roomy);
         if depth > self.depth {
             self.directory = self.directory.iter().flat_map(|&number| [number; 2]).collect();
             self.depth = depth;
@@ -263,24 +276,25 @@ impl Table {
         let span = 1 << (self.depth - depth);
         let first_high = ((self.entry_of(hash) / span) | 1) * span;
         self.directory[first_high..first_high + span].fill(self.segments.len() as u32);
-        self.segments.push(Segment::build(high, depth));
+        self.segments.push(Segment::build(high, depth, is_roomy));
     }
 }
 
 /// Room for more than `len` entries. A large index is kept up to seven eighths full, and its segments
 /// grow by the allocator's own steps, four to a doubling, so that little is wasted.
-fn slots_for(len: usize, depth: u32) -> usize {
-    if depth <= MAX_ROOMY_DEPTH {
+fn slots_for(len: usize, is_roomy: bool) -> usize {
+    if is_roomy {
         return (len + len / 3 + 4).next_power_of_two();
     }
     size_for(len + len / 7 + 8)
 }
 
 impl Segment {
-    fn build(entries: &[u64], depth: u32) -> Self {
-        let size = slots_for(entries.len(), depth);
+    fn build(entries: &[u64], depth: u32, is_roomy: bool) -> Self {
+        let size = slots_for(entries.len(), is_roomy);
         let homes = (size - size / 128 - 1) as u32;
-        let mut segment = Self { slots: vec![EMPTY; size], homes, len: entries.len() as u32, depth };
+        let mut segment =
+            Self { slots: vec![EMPTY; size], homes, len: entries.len() as u32, depth, is_roomy };
         let mut next = 0;
         for &entry in entries {
             let at = segment.home(entry).max(next);
@@ -307,8 +321,8 @@ impl Segment {
     }
 
     fn resize(&mut self) {
-        let depth = self.depth;
-        *self = Self::build(&mem::take(self).into_entries(), depth);
+        let Self { depth, is_roomy, .. } = *self;
+        *self = Self::build(&mem::take(self).into_entries(), depth, is_roomy);
     }
 
     /// For the rare run of slots that reaches the end.
@@ -319,7 +333,7 @@ impl Segment {
     }
 
     fn is_full(&self) -> bool {
-        let eighths = if self.depth <= MAX_ROOMY_DEPTH { 6 } else { 7 };
+        let eighths = if self.is_roomy { 6 } else { 7 };
         self.len as usize >= self.slots.len() * eighths / 8
     }
 

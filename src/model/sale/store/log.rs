@@ -221,6 +221,10 @@ impl Log {
         self.change(position, |page, offset| page.set_link(offset, link, target));
     }
 
+    pub fn set_units_slot(&mut self, position: Position, slot: u32) {
+        self.change(position, |page, offset| page.set_units_slot(offset, slot));
+    }
+
     /// Sets an order's quantity, and remembers the edit that led to it.
     pub fn edit(&mut self, position: Position, quantity: u64, edit: Option<&Edit>) {
         self.change(position, |page, offset| page.edit(offset, quantity, edit));

@@ -169,6 +169,10 @@ impl Page {
         record::set_link(&mut self.bytes[offset..], link, target);
     }
 
+    pub fn set_units_slot(&mut self, offset: usize, slot: u32) {
+        record::set_units_slot(&mut self.bytes[offset..], slot);
+    }
+
     pub fn edit(&mut self, offset: usize, quantity: u64, edit: Option<&Edit>) {
         record::set_edited(&mut self.bytes[offset..]);
         self.edits.get_or_insert_default().set(offset, quantity, edit);

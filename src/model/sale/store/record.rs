@@ -9,6 +9,7 @@
 //! | | the id, then the buyer |
 //! | 1 or more | the time of creation, from the page's base time |
 //! | 0 or more | twice the quantity first ordered, plus 1 if data follows; left out for 1 unit and no data |
+//! | 0 or 5 | in a sale of named units, which always says that data follows: 0, then the slot of its units |
 //! | 0 or more | the data's length, then the data |
 //!
 //! A *gap* is a removed record that stands for several, which were forgotten before the sale was loaded.
@@ -34,8 +35,10 @@ const IS_EDITED: u8 = 1 << 7;
 const STAMP_AT: usize = 3;
 const LINKS_AT: usize = STAMP_AT + size_of::<PackedTime>();
 const LINK_BYTES: usize = size_of::<PackedPosition>();
-/// Writing a record's three numbers needs no more room.
+/// Writing a record's three numbers and its slot needs no more room.
 const MAX_NUMBER_BYTES: usize = 3 * 8;
+/// The slot of an order without named units.
+pub const NO_UNITS: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub enum Link {
@@ -49,6 +52,7 @@ pub struct NewRecord<'a> {
     buyer: &'a [u8],
     data: &'a [u8],
     quantity: u64,
+    has_units_slot: bool,
     pub(super) created_ms: u64,
     stamp_ms: u64,
 }
@@ -59,16 +63,25 @@ fn flags_of(standing: Standing) -> u8 {
 
 impl<'a> NewRecord<'a> {
     #[inline]
-    pub fn order(order: &Order<'a>, has_links: bool) -> Self {
+    pub fn order(order: &Order<'a>, has_links: bool, has_units_slot: bool) -> Self {
         let Order { id, ordered: quantity, created_ms, stamp_ms, .. } = *order;
         let flags = flags_of(order.standing()) | if has_links { HAS_LINKS } else { 0 };
         let (buyer, data) = (order.buyer.unwrap_or_default(), order.data.unwrap_or_default());
-        Self { flags, id, buyer, data, quantity, created_ms, stamp_ms }
+        Self { flags, id, buyer, data, quantity, has_units_slot, created_ms, stamp_ms }
     }
 
     pub fn restock(id: &'a [u8], delta: i64, at_ms: u64) -> Self {
         let quantity = zigzag(delta);
-        Self { flags: RESTOCK, id, buyer: &[], data: &[], quantity, created_ms: at_ms, stamp_ms: at_ms }
+        Self {
+            flags: RESTOCK,
+            id,
+            buyer: &[],
+            data: &[],
+            quantity,
+            has_units_slot: false,
+            created_ms: at_ms,
+            stamp_ms: at_ms,
+        }
     }
 
     pub(super) fn gap(records: u64) -> Self {
@@ -87,7 +100,8 @@ impl<'a> NewRecord<'a> {
     #[inline(always)]
     pub(super) fn write(&self, page: &mut Vec<u8>, base_ms: u64) {
         const { assert!(MAX_ID_BYTES <= 256, "a length less one must fit a byte") };
-        let has_quantity = self.quantity != 1 || !self.data.is_empty();
+        let has_more = self.has_units_slot || !self.data.is_empty();
+        let has_quantity = self.quantity != 1 || has_more;
         let mut head = [0; LINKS_AT];
         head[0] = self.flags
             | if self.buyer.is_empty() { 0 } else { HAS_BUYER }
@@ -103,8 +117,12 @@ impl<'a> NewRecord<'a> {
         page.extend_from_slice(self.buyer);
         page.number(zigzag(self.created_ms as i64 - base_ms as i64));
         if has_quantity {
-            page.number(self.quantity << 1 | u64::from(!self.data.is_empty()));
-            if !self.data.is_empty() {
+            page.number(self.quantity << 1 | u64::from(has_more));
+            if self.has_units_slot {
+                page.push(0);
+                page.extend_from_slice(&NO_UNITS.to_le_bytes());
+            }
+            if has_more {
                 page.bytes(self.data);
             }
         }
@@ -124,6 +142,7 @@ struct Tail<'a> {
     created_ms: u64,
     quantity: u64,
     data: Option<&'a [u8]>,
+    units_slot_at: Option<usize>,
     record_size: usize,
 }
 
@@ -175,6 +194,11 @@ impl<'a> Record<'a> {
         if self.has(HAS_QUANTITY) { self.tail().quantity } else { 1 }
     }
 
+    /// What `units::lists` turns into the numbers of the order's units.
+    pub fn units_slot(self) -> u32 {
+        self.tail().units_slot_at.map_or(NO_UNITS, |at| u32::from_le_bytes(self.field(at)))
+    }
+
     pub fn link(self, link: Link) -> Option<Position> {
         PackedPosition(self.field(link_at(link))).get()
     }
@@ -205,13 +229,18 @@ impl<'a> Record<'a> {
     fn tail(self) -> Tail<'a> {
         let mut rest = Reader(&self.bytes[self.tail_at()..]);
         let created_ms = self.base_ms.wrapping_add_signed(unzigzag(rest.number().unwrap_or_default()));
-        let (mut quantity, mut data) = (1, None);
+        let (mut quantity, mut data, mut units_slot_at) = (1, None, None);
         if self.has(HAS_QUANTITY) {
             let number = rest.number().unwrap_or_default();
             quantity = number >> 1;
             data = if number & 1 == 0 { None } else { rest.bytes().ok() };
+            if data.is_some_and(<[u8]>::is_empty) {
+                units_slot_at = Some(self.bytes.len() - rest.0.len());
+                rest.0 = &rest.0[size_of::<u32>()..];
+                data = rest.bytes().ok().filter(|data| !data.is_empty());
+            }
         }
-        Tail { created_ms, quantity, data, record_size: self.bytes.len() - rest.0.len() }
+        Tail { created_ms, quantity, data, units_slot_at, record_size: self.bytes.len() - rest.0.len() }
     }
 
     #[inline]
@@ -244,6 +273,11 @@ pub(super) fn set_standing(record: &mut [u8], standing: Standing) {
 
 pub(super) fn set_link(record: &mut [u8], link: Link, target: Option<Position>) {
     record[link_at(link)..][..LINK_BYTES].copy_from_slice(&PackedPosition::new(target).0);
+}
+
+pub(super) fn set_units_slot(record: &mut [u8], slot: u32) {
+    let at = Record { bytes: record, base_ms: 0 }.tail().units_slot_at.expect("the order has a slot");
+    record[at..][..size_of::<u32>()].copy_from_slice(&slot.to_le_bytes());
 }
 
 pub(super) fn set_edited(record: &mut [u8]) {

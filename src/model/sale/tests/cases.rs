@@ -9,7 +9,13 @@ use crate::model::status::Status;
 
 fn amend_by(shop: &mut Shop, delta: i64, id: usize) -> Result<Status, RequestError> {
     let (order, id) = (order_id(0), id.to_string());
-    let amendment = Amendment { order: &order, id: id.as_bytes(), deltas: &[delta], no_restock: false };
+    let amendment = Amendment {
+        order: &order,
+        id: id.as_bytes(),
+        deltas: &[delta],
+        no_restock: false,
+        swap: Swap::default(),
+    };
     amend(&mut [Some(shop.writer())], &amendment).map(|outcome| outcome.status)
 }
 
@@ -52,7 +58,7 @@ fn the_largest_numbers_balance_and_are_stored() {
     assert_eq!(amend_by(&mut shop, MAX_UNITS as i64 - 1, 0), Ok(Status::Ok));
     assert_eq!(shop.settle(0, Settlement::Refund { no_restock: true }).moved, MAX_UNITS);
     assert_eq!(shop.writer().restock(b"r", 1), Err(RequestError::StockTooLarge));
-    shop.writer().set_stock(0, MAX_UNITS);
+    shop.writer().set_stock(0, MAX_UNITS).unwrap();
     assert_eq!((shop.sale.lost(), shop.sale.shortfall(), shop.sale.stock()), (MAX_UNITS, MAX_UNITS, 0));
     assert_eq!(shop.buy(1, 1, queueing(MAX_QUEUED_QUANTITY)).status, Status::Queued);
     let too_large = Purchase { order: Some(b"o"), ..queueing(MAX_QUEUED_QUANTITY + 1) };
@@ -65,7 +71,7 @@ fn a_mistake_in_a_batch_is_numbered_and_changes_nothing() {
     let mut shop = Shop::new(100, SettingsChange::default());
     let mut purchases = [Purchase::default(); 40];
     purchases[33].may_queue = true;
-    let result = shop.writer().batch(&purchases, |_| panic!("nothing is answered"));
+    let result = shop.writer().batch(&purchases, |_, _| panic!("nothing is answered"));
     assert_eq!((result, shop.effect_count()), (Err((33, RequestError::QueueWithoutOrder)), 0));
 }
 
@@ -93,7 +99,7 @@ fn each_change_has_its_keyspace_event() {
     shop.now_ms += 5;
     shop.settle(0, Settlement::Confirm);
     assert_eq!(notices(&shop), ["sold", "expired", "late"]);
-    shop.writer().set_stock(9, 1);
+    shop.writer().set_stock(9, 1).unwrap();
     assert_eq!(notices(&shop), ["setstock"]);
     shop.writer().restock(b"r", 1).unwrap();
     assert_eq!(notices(&shop), ["restock"]);

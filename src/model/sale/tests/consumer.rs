@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::sale::{Event, EventKind, State};
+use crate::model::sale::{Event, EventKind, NameList, State};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Row {
@@ -11,6 +11,7 @@ pub struct Row {
     pub buyer: Option<Vec<u8>>,
     pub data: Option<Vec<u8>>,
     pub deadline_ms: Option<u64>,
+    pub units: Vec<Vec<u8>>,
 }
 
 #[derive(Default)]
@@ -38,11 +39,16 @@ impl Consumer {
         assert_eq!(delta.is_some(), event.kind == EventKind::Amended);
         assert_eq!(event.quantity as i64, old_quantity as i64 + delta.unwrap_or(0), "{event:?}");
 
+        let units: Vec<_> = event.units.into_iter().flat_map(NameList::iter).map(<[u8]>::to_vec).collect();
+        let is_new = |name: &&Vec<u8>| before.is_some_and(|row| !row.units.contains(name));
+        let picked = delta.map_or(0, |_| units.iter().filter(is_new).count() as u64);
+
         self.sold -= if old_state == Some(State::Sold) { old_quantity } else { 0 };
         self.sold += if state == State::Sold { event.quantity } else { 0 };
-        self.lost += if event.no_restock { delta.map_or(event.quantity, i64::unsigned_abs) } else { 0 };
+        self.lost +=
+            if event.no_restock { delta.map_or(event.quantity, i64::unsigned_abs) + picked } else { 0 };
         let [buyer, data] = [event.buyer, event.data].map(|bytes| bytes.map(<[u8]>::to_vec));
-        let row = Row { state, quantity: event.quantity, buyer, data, deadline_ms: event.deadline_ms };
+        let row = Row { state, quantity: event.quantity, buyer, data, deadline_ms: event.deadline_ms, units };
         self.orders.extend(event.order.map(|id| (id.to_vec(), row)));
     }
 }

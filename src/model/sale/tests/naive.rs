@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 
+use super::naive_units::NaiveUnit;
 use super::shop::SEED;
 use crate::model::error::RequestError;
 use crate::model::sale::State::*;
+use crate::model::sale::settings::Settings;
 use crate::model::sale::totals::Totals;
-use crate::model::sale::{Outcome, Purchase, Settings, SettingsChange, Settlement, State};
+use crate::model::sale::{
+    Amendment, Choice, Outcome, Period, Purchase, SettingsChange, Settlement, State, Swap, UnitKind,
+};
 use crate::model::status::Status;
 
 #[derive(Clone, Debug)]
@@ -26,7 +30,8 @@ pub struct NaiveOrder {
     /// `None` takes the sale's.
     hold_ms: Option<u64>,
     ended_without_restock: bool,
-    amendments: BTreeMap<Vec<u8>, (i64, bool)>,
+    amendments: BTreeMap<Vec<u8>, (i64, bool, Swap<'static>)>,
+    pub units: Vec<usize>,
 }
 
 /// Units sold without an order that is still stored, and when they last grew.
@@ -40,7 +45,12 @@ struct Orderless {
 pub struct Naive {
     pub now_ms: u64,
     pub settings: Settings,
-    total: u64,
+    pub kind: Option<UnitKind>,
+    pub units: Vec<NaiveUnit>,
+    pub period: Option<Period>,
+    /// The buyer, time and units of each purchase that no stored order shows, while its buyer is known.
+    unlisted_purchases: Vec<(Vec<u8>, u64, u64)>,
+    pub total: u64,
     pub sold: u64,
     pub lost: u64,
     /// The last `SETSTOCK`: its version and its total.
@@ -67,7 +77,7 @@ impl Naive {
         Self { total, now_ms, ..Self::default() }
     }
 
-    fn find(&self, id: &[u8]) -> Option<usize> {
+    pub fn find(&self, id: &[u8]) -> Option<usize> {
         self.orders.iter().position(|order| order.id == id)
     }
 
@@ -122,6 +132,8 @@ impl Naive {
     }
 
     fn set_state(&mut self, at: usize, state: State, no_restock: bool) {
+        let no_restock = no_restock || self.spends(at);
+        self.move_units(at, state, no_restock);
         let order = &mut self.orders[at];
         let hold_ms = order.hold_ms.unwrap_or(self.settings.hold_ms);
         self.queue.retain(|id| *id != order.id);
@@ -182,11 +194,49 @@ impl Naive {
         }
     }
 
-    /// Whether `buyer`, or else an order that has `own` units, can have `quantity` more.
-    fn ask(&mut self, buyer: Option<&[u8]>, own: u64, quantity: u64) -> Status {
+    /// The same for every time in one period.
+    fn period_of(&self, time_ms: u64) -> i64 {
+        self.period
+            .map_or(0, |period| (time_ms as i64 - period.from_ms as i64).div_euclid(period.length_ms as i64))
+    }
+
+    /// What counts against the buyer's limit for a new purchase, or for the order at `at`.
+    fn used_by(&self, buyer: &[u8], at: Option<usize>) -> u64 {
+        let counted =
+            |order: &NaiveOrder| if matches!(order.state, Held | Sold | Queued) { order.quantity } else { 0 };
+        let mut all: Vec<_> =
+            self.orders_of(buyer).iter().map(|order| (order.created_ms, counted(order))).collect();
+        let stored = all.len();
+        let unlisted = self.unlisted_purchases.iter().filter(|purchase| purchase.0 == buyer);
+        all.extend(unlisted.map(|&(_, made_ms, units)| (made_ms, units)));
+        let period = self.period_of(at.map_or(self.now_ms, |at| self.orders[at].created_ms));
+        if all.iter().any(|&(made_ms, _)| self.period_of(made_ms) > period) {
+            if at.is_none_or(|at| self.orders[at].state != Expired) {
+                return self.settings.limit;
+            }
+            all.truncate(stored);
+        }
+        all.iter().filter(|&&(made_ms, _)| self.period_of(made_ms) == period).map(|&(_, units)| units).sum()
+    }
+
+    /// `ask` must say `Ok`, and these seats must be free.
+    fn ask_for_seats(&mut self, seats: &[usize], ask: impl FnOnce(&mut Self) -> Status) -> Status {
+        self.expire(|order| order.units.iter().any(|unit| seats.contains(unit)));
+        self.serve();
+        let status = ask(self);
+        let are_free = seats.iter().all(|seat| self.free().contains(seat));
+        if are_free || status == Status::Limit { status } else { Status::Taken }
+    }
+
+    /// Whether `buyer` can have `quantity` more units, in a new order or in the one at `at`.
+    fn ask(&mut self, buyer: Option<&[u8]>, at: Option<usize>, quantity: u64) -> Status {
+        let own = at.map(|at| &self.orders[at]).filter(|order| order.state == Held);
+        if own.is_some_and(|order| self.period_of(order.created_ms) < self.period_of(self.now_ms)) {
+            return Status::Limit;
+        }
+        let own = own.map_or(0, |order| order.quantity);
         let is_over_limit = |sale: &Self| {
-            let totals = buyer.map(|buyer| sale.totals_of(buyer).unwrap_or_default());
-            let has = totals.map_or(own, |totals| totals.held + totals.sold + totals.queued);
+            let has = buyer.map_or(own, |buyer| sale.used_by(buyer, at));
             sale.settings.limit > 0 && has + quantity > sale.settings.limit
         };
         self.serve();
@@ -210,6 +260,7 @@ impl Naive {
         match purchase.order {
             None if purchase.hold_ms > Some(0) => Err(RequestError::OrderMissing),
             None if purchase.may_queue => Err(RequestError::QueueWithoutOrder),
+            _ if self.check_names(purchase).is_err() => self.check_names(purchase).map(|()| 0),
             _ if self.settings.limit > 0 && purchase.buyer.is_none() => Err(RequestError::BuyerMissing),
             None if hold_ms > 0 => Err(RequestError::OrderMissing),
             _ => Ok(hold_ms),
@@ -235,7 +286,20 @@ impl Naive {
             Some(closed) if !is_entry => return closed,
             _ => {}
         }
-        let status = self.ask(purchase.buyer, 0, purchase.quantity);
+        let ask = |sale: &mut Self| sale.ask(purchase.buyer, None, purchase.quantity);
+        let status = match purchase.choice {
+            None => ask(self),
+            Some(Choice::Pick(_)) => self.ask_for_seats(&self.chosen(purchase), ask),
+            Some(Choice::Together) => {
+                if self.run_of(purchase.quantity).is_none() {
+                    self.expire(|_| true);
+                }
+                match ask(self) {
+                    Status::Ok if self.run_of(purchase.quantity).is_none() => Status::SoldOut,
+                    status => status,
+                }
+            }
+        };
         let is_full = (1..=self.queue.len() as u64).contains(&self.settings.max_queue);
         match status {
             Status::Limit => status,
@@ -262,6 +326,7 @@ impl Naive {
             hold_ms,
             ended_without_restock: false,
             amendments: BTreeMap::new(),
+            units: Vec::new(),
         });
         self.orders.len() - 1
     }
@@ -269,9 +334,12 @@ impl Naive {
     fn take(&mut self, purchase: &Purchase, hold_ms: u64) {
         if let Some(id) = purchase.order {
             let at = self.add_order(id, purchase, Some(hold_ms));
+            self.orders[at].units = self.chosen(purchase);
             self.give_units(at);
         } else {
             self.sold += purchase.quantity;
+            self.unlisted_purchases
+                .extend(purchase.buyer.map(|buyer| (buyer.to_vec(), self.now_ms, purchase.quantity)));
             purchase.buyer.inspect(|buyer| self.add_orderless(buyer, purchase.quantity, self.now_ms));
         }
     }
@@ -312,13 +380,12 @@ impl Naive {
             return (if settlement == Cancel { Status::Ok } else { Status::NotFound }, 0);
         };
         let is_in_window = order.late_ms > Some(self.now_ms);
+        let ask = |sale: &mut Self| sale.ask(order.buyer.as_deref(), sale.find(id), order.quantity);
         let status = match (settlement, order.state) {
             (Confirm | Cancel | Refund { .. }, Held) | (Refund { .. }, Sold) => {
                 return (Status::Ok, order.quantity);
             }
-            (Confirm, _)
-                if is_in_window && self.ask(order.buyer.as_deref(), 0, order.quantity) == Status::Ok =>
-            {
+            (Confirm, _) if is_in_window && self.ask_for_seats(&order.units, ask) == Status::Ok => {
                 return (Status::Ok, order.quantity);
             }
             (Extend { by_ms }, Held) if Some(self.now_ms + by_ms) > order.deadline_ms => Status::Ok,
@@ -344,35 +411,58 @@ impl Naive {
         }
     }
 
-    fn amendment_status(&mut self, order: &[u8], id: &[u8], delta: i64, no_restock: bool) -> Status {
+    fn amendment_status(&mut self, amendment: &Amendment, delta: i64) -> Status {
+        let Amendment { order, id, no_restock, swap, .. } = *amendment;
         self.draw();
         self.expire(|other| other.id == order);
-        let Some(order) = self.find(order).map(|at| self.orders[at].clone()) else { return Status::NotFound };
+        let Some(at) = self.find(order) else { return Status::NotFound };
+        let (order, picked) = (self.orders[at].clone(), self.numbers(swap.pick).unwrap());
+        let has_dropped =
+            self.numbers(swap.drop).is_some_and(|seats| seats.iter().all(|seat| order.units.contains(seat)));
         match (order.amendments.get(id), refusal(order.state), self.closed_status()) {
-            (Some(&earlier), ..) if earlier == (delta, no_restock) => Status::Repeat,
+            (Some(&earlier), ..) if earlier == (delta, no_restock, swap) => Status::Repeat,
             (Some(_), ..) => Status::Conflict,
             (_, Some(refusal), _) => refusal,
-            _ if -delta > order.quantity as i64 => Status::Exceeded,
-            _ if delta < 0 => Status::Ok,
+            _ if -delta > order.quantity as i64 || !has_dropped => Status::Exceeded,
+            _ if delta < 0 && picked.is_empty() => Status::Ok,
+            _ if delta <= 0 => self.ask_for_seats(&picked, |sale| {
+                if no_restock && sale.free_units() < picked.len() as u64 {
+                    Status::SoldOut
+                } else {
+                    Status::Ok
+                }
+            }),
             _ if order.state == Sold => Status::Sold,
             (.., Some(closed)) => closed,
-            _ => self.ask(order.buyer.as_deref(), order.quantity, delta as u64),
+            _ => self.ask_for_seats(&picked, |sale| sale.ask(order.buyer.as_deref(), Some(at), delta as u64)),
         }
     }
 
-    fn amend(&mut self, at: usize, id: &[u8], delta: i64, no_restock: bool) {
-        let order = &mut self.orders[at];
-        order.amendments.insert(id.to_vec(), (delta, no_restock));
-        if order.quantity as i64 + delta == 0 {
-            let state = if order.state == Held { Cancelled } else { Refunded };
-            return self.set_state(at, state, no_restock);
+    fn amend(&mut self, at: usize, id: &[u8], delta: i64, no_restock: bool, swap: Swap<'static>) {
+        self.orders[at].amendments.insert(id.to_vec(), (delta, no_restock, swap));
+        let (no_restock, before) = (no_restock || self.spends(at), self.orders[at].clone());
+        let quantity = (before.quantity as i64 + delta) as u64;
+        if quantity == 0 {
+            return self.set_state(at, if before.state == Held { Cancelled } else { Refunded }, no_restock);
         }
-        (order.quantity, order.changed_ms) = ((order.quantity as i64 + delta) as u64, self.now_ms);
-        self.sold -= if order.state == Sold { -delta as u64 } else { 0 };
-        self.lost += if no_restock { -delta as u64 } else { 0 };
+        let [dropped, picked] = [swap.drop, swap.pick].map(|names| self.numbers(names).unwrap());
+        let kept = before.units.iter().filter(|unit| !dropped.contains(unit));
+        self.fill(at, kept.chain(&picked).copied().collect(), quantity);
+        (self.orders[at].quantity, self.orders[at].changed_ms) = (quantity, self.now_ms);
+        self.sold -= if before.state == Sold { -delta as u64 } else { 0 };
+        if no_restock {
+            self.lost += -delta as u64 + picked.len() as u64;
+            let gone: Vec<_> =
+                before.units.into_iter().filter(|unit| !self.orders[at].units.contains(unit)).collect();
+            self.retire(at, &gone, "lost");
+        }
     }
 
-    fn stock_outcome(&mut self, status: Status, moved: u64) -> Outcome {
+    pub fn check_plain(&self) -> Result<(), RequestError> {
+        if self.kind.is_some() { Err(RequestError::UnitsHaveNames) } else { Ok(()) }
+    }
+
+    pub fn stock_outcome(&mut self, status: Status, moved: u64) -> Outcome {
         self.serve();
         Outcome { moved, available: self.available(), ..Outcome::of(status) }
     }
@@ -406,7 +496,11 @@ impl Naive {
 
     pub fn alter(&mut self, change: &SettingsChange) -> Result<(), RequestError> {
         let (settings, is_new_draw) = (self.settings.changed(change)?, change.draw && !self.has_draw);
-        if settings.limit == 0
+        if self.period.is_some() && settings.limit == 0 {
+            return Err(RequestError::PeriodWithoutLimit);
+        } else if self.period.is_some() && change.draw {
+            return Err(RequestError::PeriodWithDraw);
+        } else if settings.limit == 0
             && (is_new_draw || self.entries.is_some() && self.now_ms < self.settings.start_ms)
         {
             return Err(RequestError::DrawWithoutLimit);
@@ -428,7 +522,11 @@ impl Naive {
 
     /// The real sale picks the moment to forget; these check that it was allowed to.
     pub fn forget_order(&mut self, id: &[u8]) {
-        let order = self.orders.remove(self.find(id).unwrap());
+        let at = self.find(id).unwrap();
+        if self.orders[at].state == Sold {
+            self.retire(at, &self.orders[at].units.clone(), "sold");
+        }
+        let order = self.orders.remove(at);
         let is_needed = matches!(order.state, Held | Queued) || order.late_ms > Some(self.now_ms);
         assert!(!is_needed && self.is_old(order.changed_ms), "forgot {order:?} too soon");
         let Some(buyer) = &order.buyer else { return };
@@ -440,6 +538,11 @@ impl Naive {
         if is_stale && self.settings.limit == 0 && self.orders_of(buyer).is_empty() {
             self.orderless.remove(buyer);
         }
+        let units = if order.state == Sold { order.quantity } else { 0 };
+        self.unlisted_purchases.push((buyer.clone(), order.created_ms, units));
+        if self.totals_of(buyer).is_none() {
+            self.unlisted_purchases.retain(|purchase| purchase.0 != *buyer);
+        }
     }
 
     pub fn forget_restock(&mut self, id: &[u8]) {
@@ -449,7 +552,14 @@ impl Naive {
 
     pub fn forget_buyer(&mut self, id: &[u8]) {
         let Orderless { at_ms, .. } = self.orderless.remove(id).unwrap();
-        assert!(self.settings.limit == 0 && self.orders_of(id).is_empty() && self.is_old(at_ms));
+        assert!(self.orders_of(id).is_empty() && self.is_old(at_ms));
+        let purchases: Vec<_> = self.unlisted_purchases.extract_if(.., |purchase| purchase.0 == id).collect();
+        // After the clock has stepped back, only the buyer's latest period is known.
+        let latest = purchases.iter().map(|purchase| self.period_of(purchase.1)).max().unwrap();
+        let has_used =
+            purchases.iter().any(|purchase| self.period_of(purchase.1) == latest && purchase.2 != 0);
+        let counts = has_used && latest >= self.period_of(self.now_ms);
+        assert!(self.settings.limit == 0 || !counts, "forgot a buyer whom the limit needs");
     }
 }
 
@@ -464,8 +574,11 @@ fn first_refusal(statuses: &[Status]) -> Outcome {
 }
 
 pub fn buy_cart(cart: &mut Cart, purchases: &[Purchase]) -> Result<Outcome, RequestError> {
-    let holds: Vec<_> =
-        cart.iter().flatten().map(|sale| sale.check(&purchases[0])).collect::<Result<_, _>>()?;
+    let holds: Vec<_> = cart
+        .iter()
+        .zip(purchases)
+        .filter_map(|(sale, line)| Some(sale.as_ref()?.check(line)))
+        .collect::<Result<_, _>>()?;
     let hold_ms = holds.into_iter().filter(|&hold_ms| hold_ms > 0).min().unwrap_or(0);
     let status_of =
         |(sale, purchase): (&mut Option<&mut Naive>, _)| match sale.as_mut().map(|s| s.status_of(purchase)) {
@@ -515,21 +628,20 @@ pub fn settle(cart: &mut Cart, id: &[u8], settlement: Settlement) -> Result<Outc
     Ok(outcome)
 }
 
-pub fn amend(
-    cart: &mut Cart,
-    order: &[u8],
-    id: &[u8],
-    deltas: &[i64],
-    no_restock: bool,
-) -> Result<Outcome, RequestError> {
+pub fn amend(cart: &mut Cart, amendment: &Amendment, swap: Swap<'static>) -> Result<Outcome, RequestError> {
+    let Amendment { order, id, deltas, no_restock, .. } = *amendment;
     let adds_units = deltas.iter().any(|&delta| delta > 0);
     if no_restock && adds_units {
         return Err(RequestError::NoRestockWithAddedUnits);
     }
+    for sale in cart.iter().flatten().filter(|_| swap != Swap::default()) {
+        sale.check_seats()?;
+        sale.numbers(swap.pick).ok_or(RequestError::UnknownUnit)?;
+    }
     let (mut statuses, mut with_id) = (vec![Status::NotFound; cart.len()], Vec::new());
     for (line, sale) in cart.iter_mut().enumerate() {
         let Some(sale) = sale else { continue };
-        statuses[line] = sale.amendment_status(order, id, deltas[line], no_restock);
+        statuses[line] = sale.amendment_status(amendment, deltas[line]);
         with_id
             .extend(sale.find(order).filter(|&at| sale.orders[at].amendments.contains_key(id)).map(|_| line));
     }
@@ -538,8 +650,8 @@ pub fn amend(
         outcome = Outcome { refuser: Some(with_id[0]), ..Outcome::of(Status::Conflict) };
     }
     for (sale, &delta) in cart.iter_mut().flatten().zip(deltas).filter(|_| outcome.status == Status::Ok) {
-        sale.bar.filter(|_| adds_units).map_or(Ok(()), Err)?;
-        sale.amend(sale.find(order).unwrap(), id, delta, no_restock);
+        sale.bar.filter(|_| adds_units || swap.pick.is_some()).map_or(Ok(()), Err)?;
+        sale.amend(sale.find(order).unwrap(), id, delta, no_restock, swap);
         outcome.moved += delta.unsigned_abs();
     }
     let first = cart[0].as_ref().and_then(|sale| Some(&sale.orders[sale.find(order)?]));

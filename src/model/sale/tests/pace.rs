@@ -66,7 +66,7 @@ fn a_batch_of_refusals_expires_a_bounded_number_of_holds() {
     (0..20_000).for_each(|number| _ = shop.buy(number, number, held_for(1)));
     shop.now_ms += 1;
     let purchases = [Purchase { quantity: 20_000, ..Purchase::default() }; 1024];
-    shop.writer().batch(&purchases, |outcome| assert_eq!(outcome.status, Status::SoldOut)).unwrap();
+    shop.writer().batch(&purchases, |outcome, _| assert_eq!(outcome.status, Status::SoldOut)).unwrap();
     assert!((2048..2400).contains(&shop.changes.expired_holds), "{}", shop.changes.expired_holds);
 }
 

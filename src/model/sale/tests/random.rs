@@ -5,12 +5,13 @@
 use std::collections::BTreeSet;
 use std::{env, mem};
 
-use super::shop::{Shop, body, buyer_id, effects_in, order_id};
-use super::steps::{Dice, SALES};
-use super::world::World;
-use crate::codec::payload::{Effect, FIRST_FORMAT, Persistent, digest};
+use super::shop::{Shop, all_orders, body, buyer_id, effects_in, order_id};
+use super::steps::{BUYERS, Dice, SALES, id, names};
+use super::world::{Site, World};
+use crate::codec::payload::{Effect, Persistent, digest, reloaded};
 use crate::codec::wire::Reader;
-use crate::model::sale::{Purchase, SettingsChange, Settlement};
+use crate::model::sale::{ImportedOrder, Purchase, SettingsChange, Settlement, State, UnitKind};
+use crate::model::status::Status;
 
 /// Each is printed, so that a failure ends with the one that caused it.
 fn seeds(usual: u64) -> impl Iterator<Item = u64> {
@@ -21,7 +22,7 @@ fn seeds(usual: u64) -> impl Iterator<Item = u64> {
 fn play(dice: &mut Dice, mut after_each_step: impl FnMut(&World, &mut Dice)) -> World {
     let mut world = World::new(dice);
     for _ in 0..dice.random.usize(20..250) {
-        world.take(&dice.step(world.now_ms));
+        world.take(&world.next_step(dice));
         after_each_step(&world, dice);
     }
     world
@@ -31,8 +32,8 @@ fn play(dice: &mut Dice, mut after_each_step: impl FnMut(&World, &mut Dice)) -> 
 #[test]
 fn a_sale_behaves_as_the_naive_one() {
     let mut seen = BTreeSet::new();
-    for seed in seeds(150) {
-        let mut world = play(&mut Dice::new(seed, true), |world, dice| {
+    for seed in seeds(250) {
+        let mut world = play(&mut Dice::new(seed), |world, dice| {
             world.check();
             if dice.random.u8(..8) == 0 {
                 world.check_copies();
@@ -44,26 +45,16 @@ fn a_sale_behaves_as_the_naive_one() {
     }
     let wanted = "Full,Exceeded,Stale,Ended,Paused,Limit,Sold,NoReplicas,OutOfMemory,DrawWithoutLimit,\
         DrawWithoutFutureStart,sold from expired,sold from queued,held from queued,expired from queued,\
-        refunded from queued,amended from held,amended from sold";
+        refunded from queued,amended from held,amended from sold,Taken,UnknownUnit,CodesAreSecret,\
+        UnitsHaveNames,PeriodWithDraw";
     assert_eq!(wanted.split(',').find(|&case| !seen.contains(case)), None, "it never came up");
-}
-
-#[test]
-fn a_sale_that_uses_nothing_new_stays_in_the_first_format() {
-    for seed in seeds(30) {
-        let world = play(&mut Dice::new(seed, false), |world, _| world.check());
-        for site in &world.sites {
-            assert!(site.payloads.iter().all(|payload| payload[0] == FIRST_FORMAT));
-            site.shop.sale.snapshot(&mut |payload| assert_eq!(payload[0], FIRST_FORMAT));
-        }
-    }
 }
 
 #[test]
 fn any_series_of_effects_is_applied_whole_or_not_at_all() {
     let (mut applied, mut refused_midway) = (0, 0);
     for seed in seeds(30) {
-        play(&mut Dice::new(seed, true), |world, dice| {
+        play(&mut Dice::new(seed), |world, dice| {
             // Effects that were valid a moment ago, or in another sale, are the likeliest to pass by mistake.
             let recent = world.sites.iter().flat_map(|site| site.payloads[1..].iter().rev().take(6));
             let recent: Vec<_> = recent.flat_map(|payload| effects_in(payload)).collect();
@@ -82,6 +73,63 @@ fn any_series_of_effects_is_applied_whole_or_not_at_all() {
         });
     }
     assert!(applied > 100 && refused_midway > 100, "{applied} and {refused_midway}");
+}
+
+#[test]
+fn any_import_is_harmless_to_repeat_and_gives_no_unit_twice() {
+    let mut seen = BTreeSet::new();
+    for seed in seeds(60) {
+        let mut dice = Dice::new(seed);
+        let Site { mut shop, mut replica, .. } = play(&mut dice, |_, _| {}).sites.remove(0);
+        let (kind, mut spent) = (shop.sale.unit_kind(), BTreeSet::new());
+        for _ in 0..60 {
+            let (order, quantity) = (id(dice.random.u8(..32)), dice.random.u64(1..4));
+            let row = ImportedOrder {
+                id: order,
+                state: State::ALL[dice.random.usize(..5)],
+                quantity,
+                buyer: shop.sale.order(order).map_or(Some(id(dice.random.u8(..BUYERS))), |order| {
+                    order.buyer.map(|buyer| id(buyer[0]))
+                }),
+                deadline_ms: Some(shop.now_ms + 5),
+                ordered: None,
+                data: None,
+                pick: (kind.is_some() && dice.random.bool()).then(|| names(dice.units(quantity as usize))),
+            };
+            let status = shop.writer().import(&row).map(|outcome| outcome.status);
+            seen.insert(format!("{status:?}"));
+            assert_eq!(shop.effect_count() != 0, status == Ok(Status::Ok));
+            assert!(shop.changes.events.is_empty());
+            replica.replay_all_or_none(body(shop.changes.payload.bytes())).unwrap();
+            let again = shop.writer().import(&row).map(|outcome| outcome.status);
+            assert_eq!(
+                again,
+                status.map(|status| if status == Status::Ok { Status::Repeat } else { status })
+            );
+
+            let Ok((_, units)) = shop.sale.list_units(0, 99) else { continue };
+            let count = |state| units.iter().filter(|unit| unit.state == state).count() as u64;
+            let (totals, sale) = (shop.sale.totals(), &shop.sale);
+            assert_eq!(
+                ["free", "held", "sold", "lost"].map(count),
+                [sale.available(), totals.held, totals.sold, sale.lost()]
+            );
+            for order in all_orders(sale, 99).iter().filter(|order| order.state.has_units()) {
+                assert_eq!(
+                    units.iter().filter(|unit| unit.order == Some(order.id)).count() as u64,
+                    order.quantity
+                );
+            }
+            if kind == Some(UnitKind::Codes) {
+                assert!(spent.iter().all(|&at: &usize| ["sold", "lost"].contains(&units[at].state)));
+                spent.extend((0..units.len()).filter(|&at| units[at].name.is_some()));
+            }
+        }
+        assert!(
+            digest(&replica) == digest(&shop.sale) && digest(&reloaded(&shop.sale)) == digest(&shop.sale)
+        );
+    }
+    assert!(["Ok(Ok)", "Ok(Stale)", "Ok(Taken)"].iter().all(|status| seen.contains(*status)), "{seen:?}");
 }
 
 /// The sale is large here, and its background work falls behind, so purchases do some of it.
@@ -117,7 +165,7 @@ fn a_batch_equals_its_purchases_in_replies_effects_events_and_state() {
                 .collect();
 
             let mut outcomes = Vec::new();
-            batched.writer().batch(&purchases, |outcome| outcomes.push(outcome)).unwrap();
+            batched.writer().batch(&purchases, |outcome, _| outcomes.push(outcome)).unwrap();
             let (mut effects, mut events) = (Vec::<u8>::new(), Vec::new());
             for (purchase, outcome) in purchases.iter().zip(outcomes) {
                 assert_eq!(single.writer().purchase(purchase), Ok(outcome));

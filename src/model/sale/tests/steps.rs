@@ -3,12 +3,14 @@
 use fastrand::Rng;
 
 use crate::model::error::RequestError;
-use crate::model::sale::{Purchase, SettingsChange, Settlement};
+use crate::model::sale::{Choice, NameList, Period, Purchase, SettingsChange, Settlement, Swap, UnitKind};
 
 pub const SALES: usize = 2;
 /// Fewer than one step of expiry or serving takes, so that the naive model can do them all at once.
 const ORDERS: u8 = 24;
 pub const BUYERS: u8 = 6;
+pub const ROWS: u8 = 5;
+const ROW_UNITS: u8 = 4;
 
 /// Short and longest ids, so that a few dozen orders fill several pages.
 pub fn id(number: u8) -> &'static [u8] {
@@ -21,6 +23,15 @@ pub fn id(number: u8) -> &'static [u8] {
         ids
     };
     &IDS[usize::from(number)][..[1, 19, 256][usize::from(number % 3)]]
+}
+
+pub fn names(units: impl IntoIterator<Item = u8>) -> NameList<'static> {
+    let names: Vec<_> = units.into_iter().map(|unit| format!("unit-{unit}")).collect();
+    NameList(names.join("\n").leak().as_bytes())
+}
+
+pub fn row(number: u8) -> NameList<'static> {
+    names(number * ROW_UNITS..(number + 1) * ROW_UNITS)
 }
 
 /// Numbers of sales, all different. One that is `SALES` stands for a missing key.
@@ -38,7 +49,9 @@ pub enum Step {
         id: u8,
         deltas: Vec<i64>,
         no_restock: bool,
+        swap: Swap<'static>,
     },
+    AddUnits(usize, u8, NameList<'static>),
     Restock(usize, u8, i64),
     SetStock {
         sale: usize,
@@ -60,18 +73,18 @@ pub enum Step {
 
 pub struct Dice {
     pub random: Rng,
-    /// False for a client that knows only what format 1 can hold.
-    uses_format_2: bool,
+    /// Of each sale that has been set up.
+    pub kinds: Vec<Option<UnitKind>>,
     history: Vec<Step>,
     recent_orders: Vec<u8>,
     version: u64,
 }
 
 impl Dice {
-    pub fn new(seed: u64, uses_format_2: bool) -> Self {
+    pub fn new(seed: u64) -> Self {
         Self {
             random: Rng::with_seed(seed),
-            uses_format_2,
+            kinds: Vec::new(),
             history: Vec::new(),
             recent_orders: vec![0],
             version: 3,
@@ -80,10 +93,6 @@ impl Dice {
 
     fn one_in(&mut self, count: u8) -> bool {
         self.random.u8(..count) == 0
-    }
-
-    fn new_feature(&mut self, one_in: u8) -> bool {
-        self.uses_format_2 && self.one_in(one_in)
     }
 
     /// Leaves a setting alone, removes it, or sets it to at most `most`.
@@ -101,17 +110,49 @@ impl Dice {
             retain_ms: self.setting(200),
             paused: Some(self.one_in(12)),
             stream: Some(b"stream"),
+            late_ms: self.setting(150),
+            max_queue: self.setting(5),
+            draw: self.one_in(3),
             ..SettingsChange::default()
         };
-        if self.uses_format_2 {
-            (change.late_ms, change.max_queue, change.draw) =
-                (self.setting(150), self.setting(5), self.one_in(3));
-        }
         if change.draw && !self.one_in(4) {
             (change.limit, change.start_ms) =
                 (Some(self.random.u64(3..12)), Some(now_ms + self.random.u64(1..150)));
         }
         change
+    }
+
+    pub fn new_settings(&mut self, now_ms: u64) -> SettingsChange<'static> {
+        let kind = self.one_in(2).then(|| if self.one_in(3) { UnitKind::Codes } else { UnitKind::Seats });
+        let period = self.one_in(2).then(|| Period {
+            length_ms: self.random.u64(20..300),
+            from_ms: now_ms - 500 + self.random.u64(..1000),
+        });
+        SettingsChange { kind, period, ..self.settings(now_ms) }
+    }
+
+    /// Different units, in order. Most are among the first, which are soon taken.
+    pub fn units(&mut self, count: usize) -> Vec<u8> {
+        let mut units: Vec<_> = (0..self.random.u8(6..=ROWS * ROW_UNITS)).collect();
+        self.random.shuffle(&mut units);
+        units.truncate(count);
+        units.sort_unstable();
+        units
+    }
+
+    /// Seldom for a sale that has no seats.
+    fn names_seats(&mut self, sale: usize) -> bool {
+        let has_seats = self.kinds.get(sale) == Some(&Some(UnitKind::Seats));
+        self.one_in(if has_seats { 2 } else { 50 })
+    }
+
+    fn with_choice(&mut self, sale: usize, purchase: Purchase<'static>) -> Purchase<'static> {
+        if !self.names_seats(sale) {
+            return purchase;
+        }
+        let pick = Choice::Pick(names(self.units(purchase.quantity as usize)));
+        let choice = if self.one_in(2) { &Choice::Together } else { &*Box::leak(Box::new(pick)) };
+        Purchase { choice: Some(choice), may_queue: purchase.may_queue && self.one_in(20), ..purchase }
     }
 
     pub fn purchase(&mut self) -> Purchase<'static> {
@@ -121,10 +162,11 @@ impl Dice {
             quantity: self.random.u64(1..5),
             buyer: (!self.one_in(15)).then(|| id(self.random.u8(..BUYERS))),
             order: (!self.one_in(12)).then(|| id(order)),
-            data: self.new_feature(3).then(|| &[9; 1024][..[1, 130, 1024][self.random.usize(..3)]]),
+            data: self.one_in(3).then(|| &[9; 1024][..[1, 130, 1024][self.random.usize(..3)]]),
             hold_ms: self.one_in(2).then(|| self.random.u64(..60).saturating_sub(10)),
-            may_queue: self.new_feature(2),
+            may_queue: self.one_in(2),
             holds_lock: !self.one_in(30),
+            choice: None,
         }
     }
 
@@ -144,7 +186,7 @@ impl Dice {
         match self.random.u8(..7) {
             0..3 => Settlement::Confirm,
             3 => Settlement::Cancel,
-            4 | 5 => Settlement::Refund { no_restock: self.new_feature(3) },
+            4 | 5 => Settlement::Refund { no_restock: self.one_in(3) },
             _ => Settlement::Extend { by_ms: self.random.u64(1..60) },
         }
     }
@@ -153,28 +195,58 @@ impl Dice {
         let lines = self.lines();
         let deltas = lines.iter().map(|_| [-3, -2, -1, -1, -1, 1, 1, 2][self.random.usize(..8)]).collect();
         let (order, id, no_restock) = (self.recent_order(), self.random.u8(..4), self.one_in(4));
-        Step::Amend { lines, order, id, deltas, no_restock }
+        Step::Amend { lines, order, id, deltas, no_restock, swap: Swap::default() }
+    }
+
+    /// `own` are the numbers in the names of the order's seats.
+    pub fn swap(&mut self, sale: usize, order: u8, own: &[u8]) -> Step {
+        let count = self.random.usize(..3);
+        let dropped: Vec<_> =
+            if self.one_in(8) { self.units(count) } else { own.iter().copied().take(count).collect() };
+        let count = self.random.usize(..3);
+        let picked: Vec<_> = self.units(count).into_iter().filter(|unit| !dropped.contains(unit)).collect();
+        let deltas = vec![picked.len() as i64 - dropped.len() as i64];
+        let [drop, pick] = [dropped, picked].map(|mut units| {
+            units.sort_unstable();
+            (!units.is_empty()).then(|| names(units))
+        });
+        let (id, no_restock, swap) = (self.random.u8(..8), self.one_in(5), Swap { drop, pick });
+        let step = if swap.is_empty() {
+            Step::Clock(1)
+        } else {
+            Step::Amend { lines: vec![sale], order, id, deltas, no_restock, swap }
+        };
+        self.history.push(step.clone());
+        step
     }
 
     pub fn step(&mut self, now_ms: u64) -> Step {
         let sale = self.random.usize(..SALES);
         let step = match self.random.u8(..100) {
-            0..16 => Step::Buy(sale, self.purchase()),
+            0..16 => {
+                let purchase = self.purchase();
+                Step::Buy(sale, self.with_choice(sale, purchase))
+            }
             16..19 => Step::Batch(sale, (0..self.random.u8(1..5)).map(|_| self.purchase()).collect()),
             19..29 => {
                 let (lines, purchase) = (self.lines(), Purchase { may_queue: false, ..self.purchase() });
                 let line = |_| Purchase { quantity: self.random.u64(1..4), holds_lock: true, ..purchase };
-                let purchases = lines.iter().map(line).collect();
+                let mut purchases: Vec<_> = lines.iter().map(line).collect();
+                purchases[0] = self.with_choice(lines[0], purchases[0]);
                 Step::BuyCart(lines, purchases)
             }
-            29..39 if self.uses_format_2 => self.amendment(),
-            29..55 => Step::Settle(self.lines(), self.recent_order(), self.settlement()),
-            55..57 if self.uses_format_2 => {
+            29..39 => self.amendment(),
+            39..55 => Step::Settle(self.lines(), self.recent_order(), self.settlement()),
+            55..61 if self.kinds[sale].is_some() != self.one_in(20) => {
+                let number = self.random.u8(..ROWS);
+                Step::AddUnits(sale, number, if self.one_in(8) { names(self.units(2)) } else { row(number) })
+            }
+            55..57 => {
                 self.version += 1;
                 let version = self.version - self.random.u64(..3);
                 Step::SetStock { sale, total: self.random.u64(..30), version }
             }
-            55..61 => Step::Restock(sale, self.random.u8(..12), [-5, -1, 1, 2, 3, 7][self.random.usize(..6)]),
+            57..61 => Step::Restock(sale, self.random.u8(..12), [-5, -1, 1, 2, 3, 7][self.random.usize(..6)]),
             61..64 => Step::Alter(sale, self.settings(now_ms)),
             64..72 => Step::DueWork(sale),
             72..83 => Step::Clock(self.random.i64(-15..45)),

@@ -6,7 +6,7 @@ use std::mem;
 use super::consumer::{Consumer, Row};
 use super::naive::{self, Naive};
 use super::shop::{SEED, START_MS, Shop, all_orders, body, effects_in};
-use super::steps::{BUYERS, Dice, SALES, Step, id};
+use super::steps::{BUYERS, Dice, ROWS, SALES, Step, id, row};
 use crate::codec::limits::NEVER;
 use crate::codec::payload::{Persistent, digest, reloaded};
 use crate::model::error::RequestError;
@@ -45,13 +45,19 @@ fn pick<T>(items: impl Iterator<Item = T>, lines: &[usize]) -> Vec<Option<T>> {
 
 impl Site {
     fn new(dice: &mut Dice) -> Self {
-        let (stock, change) = ([0, 3, 8, 25][dice.random.usize(..4)], dice.settings(START_MS));
+        let change = dice.new_settings(START_MS);
+        let stock = change.kind.map_or([0, 3, 8, 25][dice.random.usize(..4)], |_| 0);
         let mut naive = Naive::new(stock, START_MS);
+        (naive.kind, naive.period) = (change.kind, change.period);
         let refusal = naive.alter(&change).err();
-        assert_eq!(Sale::check_create(&change, START_MS).err(), refusal);
+        assert_eq!(
+            change.check_new(stock).and_then(|()| Sale::check_create(&change, START_MS)).err(),
+            refusal
+        );
         if refusal.is_some() {
             return Self::new(dice);
         }
+        dice.kinds.push(change.kind);
         let mut shop = Shop::new(stock, change);
         let payloads = vec![shop.changes.payload.bytes().to_vec()];
         shop.changes.clear();
@@ -180,15 +186,32 @@ impl Site {
         assert_eq!(sale.buyer_count(), (0..BUYERS).filter_map(|buyer| naive.totals_of(id(buyer))).count());
     }
 
+    fn check_units(&self) {
+        let (sale, naive) = (&self.shop.sale, &self.naive);
+        for (at, order) in all_orders(sale, 99).iter().enumerate() {
+            assert_eq!(sale.names_of(order).map(Vec::from_iter), naive.names_of(at));
+        }
+        if naive.kind.is_some() {
+            assert_eq!(sale.list_units(0, 99), Ok((0, naive.listed_units())));
+        }
+        if let Ok(map) = sale.seat_map() {
+            let free = (0..8 * map.len()).filter(|seat| map[seat / 8] & 0x80 >> (seat % 8) != 0);
+            assert_eq!((free.collect(), map.len()), (naive.free(), naive.units.len().div_ceil(8)));
+        }
+    }
+
     fn check_consumer(&self) {
         assert_eq!(self.shop.sale.backlog_len(), self.starts_order.len() as u64);
         if !self.starts_order.is_empty() {
             return;
         }
         assert_eq!((self.consumer.sold, self.consumer.lost), (self.naive.sold, self.naive.lost));
-        for order in self.naive.orders.iter().filter(|order| order.quantity != 0).cloned() {
+        for (at, order) in
+            self.naive.orders.iter().cloned().enumerate().filter(|(_, order)| order.quantity != 0)
+        {
+            let units = self.naive.names_of(at).unwrap_or_default().into_iter().map(<[u8]>::to_vec).collect();
             let naive::NaiveOrder { id, state, quantity, buyer, data, deadline_ms, .. } = order;
-            assert_eq!(self.consumer.orders[&id], Row { state, quantity, buyer, data, deadline_ms });
+            assert_eq!(self.consumer.orders[&id], Row { state, quantity, buyer, data, deadline_ms, units });
         }
     }
 
@@ -207,7 +230,28 @@ impl Site {
 impl World {
     pub fn new(dice: &mut Dice) -> Self {
         let sites = (0..SALES).map(|_| Site::new(dice)).collect();
-        Self { sites, now_ms: START_MS, bar: None, are_streams_reachable: true, seen: BTreeSet::new() }
+        let mut world =
+            Self { sites, now_ms: START_MS, bar: None, are_streams_reachable: true, seen: BTreeSet::new() };
+        for sale in (0..SALES).filter(|&sale| dice.kinds[sale].is_some()) {
+            (0..dice.random.u8(..=ROWS))
+                .for_each(|number| world.take(&Step::AddUnits(sale, number, row(number))));
+        }
+        world
+    }
+
+    /// As `Dice::step`, but a swap of seats needs to know the seats that an order has.
+    pub fn next_step(&self, dice: &mut Dice) -> Step {
+        let sale = dice.random.usize(..SALES);
+        let naive = &self.sites[sale].naive;
+        let live = (0..naive.orders.len()).filter(|&at| naive.orders[at].state.has_units());
+        match dice.random.choice(live.collect::<Vec<_>>()) {
+            Some(at) if naive.kind == Some(UnitKind::Seats) && dice.random.u8(..5) == 0 => {
+                let number = |name: &[u8]| str::from_utf8(&name[5..]).unwrap().parse().unwrap();
+                let own: Vec<_> = naive.names_of(at).unwrap().into_iter().map(number).collect();
+                dice.swap(sale, naive.orders[at].id[0], &own)
+            }
+            _ => dice.step(self.now_ms),
+        }
     }
 
     fn compare(&mut self, real: Result<Outcome, RequestError>, naive: Result<Outcome, RequestError>) {
@@ -239,7 +283,7 @@ impl World {
 
     fn batch(&mut self, sale: usize, purchases: &[Purchase]) {
         let (site, mut outcomes) = (&mut self.sites[sale], Vec::new());
-        let result = site.writer(self.bar).batch(purchases, |outcome| outcomes.push(outcome));
+        let result = site.writer(self.bar).batch(purchases, |outcome, _| outcomes.push(outcome));
         for (outcome, purchase) in outcomes.iter().zip(purchases) {
             assert_eq!(Ok(*outcome), site.naive.buy(purchase));
         }
@@ -283,19 +327,29 @@ impl World {
                     |cart| naive::settle(cart, id(order), how),
                 );
             }
-            Step::Amend { ref lines, order, id: name, ref deltas, no_restock } => self.cart(
-                lines,
-                |lines| amend(lines, &Amendment { order: id(order), id: id(name), deltas, no_restock }),
-                |cart| naive::amend(cart, id(order), id(name), deltas, no_restock),
-            ),
+            Step::Amend { ref lines, order, id: name, ref deltas, no_restock, swap } => {
+                let amendment = Amendment { order: id(order), id: id(name), deltas, no_restock, swap };
+                self.cart(
+                    lines,
+                    |lines| amend(lines, &amendment),
+                    |cart| naive::amend(cart, &amendment, swap),
+                );
+            }
+            Step::AddUnits(sale, name, names) => {
+                self.single(sale, |real| real.add_units(id(name), names), |n| n.add_units(id(name), names));
+            }
             Step::Restock(sale, name, delta) => {
-                self.single(sale, |real| real.restock(id(name), delta), |n| Ok(n.restock(id(name), delta)));
+                self.single(
+                    sale,
+                    |real| real.restock(id(name), delta),
+                    |n| n.check_plain().map(|()| n.restock(id(name), delta)),
+                );
             }
             Step::SetStock { sale, total, version } => {
                 self.single(
                     sale,
-                    |real| Ok(real.set_stock(total, version)),
-                    |n| Ok(n.set_stock(total, version)),
+                    |real| real.set_stock(total, version),
+                    |n| n.check_plain().map(|()| n.set_stock(total, version)),
                 );
             }
             Step::Alter(sale, ref change) => {
@@ -317,6 +371,7 @@ impl World {
         for site in &self.sites {
             site.check_sums();
             site.check_orders();
+            site.check_units();
             site.check_consumer();
         }
     }
@@ -341,7 +396,8 @@ impl World {
         assert!(naive.entries.is_none() && (naive.settings.end_ms == 0 || naive.queue.is_empty()));
         if naive.settings.retain_ms != 0 {
             assert!(naive.orders.len() == naive.queue.len() && naive.restocks.is_empty());
-            assert!(naive.settings.limit != 0 || sale.buyer_count() <= naive.queue.len());
+            let keeps_buyers = naive.settings.limit != 0 && naive.period.is_none();
+            assert!(keeps_buyers || sale.buyer_count() <= naive.queue.len());
         }
     }
 }

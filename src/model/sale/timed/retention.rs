@@ -53,8 +53,9 @@ impl SaleWriter<'_> {
     fn sweep_log(&mut self, cursor: u64, looks_left: &mut usize) -> Option<Progress> {
         let (now_ms, retain_ms) = (self.now_ms, self.sale.settings.retain_ms);
         let (mut old, mut oldest_kept_ms) = (SmallVec::<[Position; 2 * STEP]>::new(), NEVER);
-        // A limit needs its buyers' totals for good.
-        let mut next = (self.sale.settings.limit == 0).then_some(Progress::Accounts(0));
+        // A limit that never renews needs its buyers' totals for good.
+        let mut next =
+            (self.sale.settings.limit == 0 || self.sale.period().is_some()).then_some(Progress::Accounts(0));
         for Located { cursor, position, record } in self.sale.log.resume(cursor) {
             if *looks_left == 0 {
                 next = Some(Progress::Log(cursor));
@@ -93,8 +94,13 @@ impl SaleWriter<'_> {
             if !account.is_without_orders() {
                 continue;
             }
-            if self.now_ms < account.orderless_ms() + self.sale.settings.retain_ms {
-                oldest_kept_ms = oldest_kept_ms.min(account.orderless_ms());
+            // A buyer who has used some of this period counts as changed just late enough to outlast it.
+            let (retain_ms, used) = (self.sale.settings.retain_ms, self.sale.buyers.account_use(number));
+            let period = self.sale.period().filter(|_| used.units != 0);
+            let renews_ms = period.map_or(0, |period| period.renews_ms(used.start_ms));
+            let changed_ms = account.orderless_ms().max(renews_ms.saturating_sub(retain_ms));
+            if self.now_ms < changed_ms + retain_ms {
+                oldest_kept_ms = oldest_kept_ms.min(changed_ms);
             } else {
                 old.push(account.id.clone());
                 *looks_left = looks_left.saturating_sub(LOOKS_FOR_EACH - 1);

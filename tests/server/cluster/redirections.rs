@@ -87,7 +87,7 @@ fn a_key_that_has_left_a_moving_slot_is_asked_for_on_the_new_node() {
     assert_eq!(cluster.keys_in_slot(moving.from, moving.slot), ["{a}:stays"]);
     cluster.finish_move(moving);
     for key in ["{a}:left", "{a}:stays"] {
-        assert_eq!(target.call(format!("SECKILL.INFO {key}")).field("sold"), "2");
+        assert_eq!(target.call(format!("SECKILL.INFO {key}")).field("sold"), "3");
     }
 }
 

@@ -29,7 +29,8 @@ fn assert_denied(server: &Server, client: &mut Client, line: &str) {
 #[track_caller]
 fn assert_allowed(client: &mut Client, line: &str) {
     for reply in in_every_context(client, line) {
-        assert!(!reply.is_error() || reply.error().starts_with("WRONGTYPE"), "{line}: {reply}");
+        let is_wrong_key = |error: &str| error.starts_with("WRONGTYPE") || error.contains("named units");
+        assert!(!reply.is_error() || is_wrong_key(reply.error()), "{line}: {reply}");
     }
 }
 

@@ -34,12 +34,12 @@ fn looking_is_free_and_works_on_a_replica() {
 fn maps_are_flat_in_resp2_and_have_every_field() {
     let mut pair = Pair::start();
     pair.play("SECKILL.CREATE s 9 ; SECKILL.DECR s BUYER b ORDER o ; SECKILL.LOCK l 600000");
-    let order = "order state buyer quantity created deadline data ordered late position";
+    let order = "order state buyer quantity created deadline data ordered late position units";
     for protocol in [Protocol::Resp2, Protocol::Resp3] {
         let mut client = pair.primary.client_speaking(protocol);
         let sale = "type state stock available held sold orders buyers \
                     limit start end hold retain stream backlog now \
-                    paused late lost shortfall version queue queued maxqueue commitment seed";
+                    paused late lost shortfall version queue queued maxqueue commitment seed kind period renews";
         for (map, fields) in [
             (client.call("SECKILL.INFO s"), sale),
             (client.call("SECKILL.INFO l"), "type token fence ttl entries watchdog waiters mode holders"),

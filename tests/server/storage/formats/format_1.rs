@@ -35,12 +35,12 @@ fn assert_sales_are_whole(client: &mut Client) {
         assert!(info.starts_with(start) && info.contains(unused), "{info}");
     }
     let orders = [
-        "[order held state held buyer ann quantity 1 created 1798222009522 deadline 2113582009522 data nil ordered 1 late nil position nil]",
-        "[order sold state sold buyer ann quantity 3 created 1798222009522 deadline nil data nil ordered 3 late nil position nil]",
-        "[order cancelled state cancelled buyer bob quantity 4 created 1798222009522 deadline nil data nil ordered 4 late nil position nil]",
-        "[order refunded state refunded buyer bob quantity 5 created 1798222009524 deadline nil data nil ordered 5 late nil position nil]",
-        "[order expired state expired buyer cy quantity 6 created 1798222009524 deadline nil data nil ordered 6 late nil position nil]",
-        "[order early state cancelled buyer nil quantity 0 created 1798222009725 deadline nil data nil ordered 0 late nil position nil]",
+        "[order held state held buyer ann quantity 1 created 1798222009522 deadline 2113582009522 data nil ordered 1 late nil position nil units nil]",
+        "[order sold state sold buyer ann quantity 3 created 1798222009522 deadline nil data nil ordered 3 late nil position nil units nil]",
+        "[order cancelled state cancelled buyer bob quantity 4 created 1798222009522 deadline nil data nil ordered 4 late nil position nil units nil]",
+        "[order refunded state refunded buyer bob quantity 5 created 1798222009524 deadline nil data nil ordered 5 late nil position nil units nil]",
+        "[order expired state expired buyer cy quantity 6 created 1798222009524 deadline nil data nil ordered 6 late nil position nil units nil]",
+        "[order early state cancelled buyer nil quantity 0 created 1798222009725 deadline nil data nil ordered 0 late nil position nil units nil]",
     ];
     assert_eq!(client.call("SECKILL.SCAN sale 0"), format!("[0 [{}]]", orders.join(" ")));
     assert_eq!(

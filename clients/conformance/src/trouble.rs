@@ -21,7 +21,11 @@ impl Trouble {
         let (cause, cure) = match self {
             Self::Busy => ("CONFIG SET busy-reply-threshold 1".into(), "SCRIPT KILL"),
             Self::Misconf => {
-                ("CONFIG SET save \"3600 1\"".into(), "CONFIG SET stop-writes-on-bgsave-error no")
+                assert_eq!(raw.call_args(&["CONFIG", "SET", "save", "3600 1"]), "OK");
+                (
+                    "CONFIG SET stop-writes-on-bgsave-error yes".into(),
+                    "CONFIG SET stop-writes-on-bgsave-error no",
+                )
             }
             Self::Readonly => (format!("REPLICAOF 127.0.0.1 {}", nowhere.port()), "REPLICAOF NO ONE"),
             Self::MaxClients => ("CONFIG SET maxclients 1".into(), "CONFIG SET maxclients 1000"),
@@ -29,7 +33,7 @@ impl Trouble {
         };
         assert_eq!(raw.call(cause), "OK");
         match self {
-            Self::Busy => script.send("EVAL \"while true do end\" 0"),
+            Self::Busy => script.send_all(&[["EVAL", "while true do end", "0"].map(Vec::from).into()]),
             Self::Misconf => {
                 // A folder in the snapshot's place makes the save fail.
                 fs::create_dir(server.dir().join("dump.rdb")).expect("the server's folder is writable");

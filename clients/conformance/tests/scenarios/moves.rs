@@ -113,7 +113,7 @@ pub fn locks_stay_held(driver: &Driver, change: Move) {
 pub fn a_failover_is_followed_past_a_dead_sentinel(driver: &Driver) {
     // The old primary goes on selling, and the Sentinel may not demote it, so only the Sentinel's word can move a client.
     let site = Site::start_with(Topology::Sentinel, Server::builder().set("seckill.wait-replicas 0"));
-    let (mut old, mut new) = (create_sale(&site, "1000000"), site.replica().client());
+    let (mut old, new) = (create_sale(&site, "1000000"), site.replica());
     let dead = DeadPort::beside(site.replica());
     let library = site.library_with(driver, json!({"sentinels": [dead.port(), site.sentinel_port()]}));
     let buy = || library.call("buy", json!({"key": SALE, "quantity": 1}))["order"].clone();
@@ -125,8 +125,12 @@ pub fn a_failover_is_followed_past_a_dead_sentinel(driver: &Driver) {
     wait_until("the failover starts", || {
         sentinel.call(format!("SENTINEL FAILOVER {SENTINEL_SERVICE}")) == "OK"
     });
-    wait_until("the replica is promoted", || new.info("replication", "role") == "master");
+    // The promotion closes the replica's connections, so each question has a new one.
+    let ask = |line: String| new.client().try_call(line).ok();
+    wait_until("the replica is promoted", || ask("ROLE".into()).is_some_and(|role| role[0] == "master"));
     wait_until("a purchase reaches the new primary", || {
-        !new.call_args(&["SECKILL.ORDER", SALE, buy().as_str().expect("an order id is text")]).is_nil()
+        let order = buy();
+        let order = order.as_str().expect("an order id is text");
+        ask(format!("SECKILL.ORDER {SALE} {order}")).is_some_and(|order| !order.is_nil())
     });
 }

@@ -2,6 +2,10 @@ ROOT := $(abspath ../..)
 BUILT := $(ROOT)/target/clients/python
 BIN := $(BUILT)/venv/bin
 READY := $(BUILT)/venv/ready
+# The oldest redis-py that the library supports. On PYTHONPATH, it hides the newest.
+OLDEST := $(BUILT)/oldest
+PYTEST := $(BIN)/pytest --quiet -p no:cacheprovider --ignore tests/cli
+DRIVERS := $(addprefix $(BUILT)/driver-,sync asyncio sync-oldest asyncio-oldest)
 
 .PHONY: lint test drivers package
 
@@ -11,20 +15,27 @@ lint: $(READY)
 	$(BIN)/mypy --cache-dir $(BUILT)/mypy
 
 # SECKILL_MODULE and REDIS_SERVER pick the module and the server.
-test: $(READY)
-	$(BIN)/pytest --quiet -p no:cacheprovider --ignore tests/cli
+test: $(READY) $(OLDEST)/ready
+	$(PYTEST)
+	PYTHONPATH=$(OLDEST) $(PYTEST)
 
-drivers: $(BUILT)/driver-sync $(BUILT)/driver-asyncio
+drivers: $(DRIVERS)
 
 package: $(READY)
 	rm -rf $(BUILT)/package
 	$(BIN)/hatchling build --target wheel --directory $(BUILT)/package
 
-$(BUILT)/driver-sync: driver/with_threads.py
-$(BUILT)/driver-asyncio: driver/with_asyncio.py
-$(BUILT)/driver-sync $(BUILT)/driver-asyncio: $(READY)
-	printf '#!/bin/sh\nPYTHONPATH="%s" exec "%s" "%s"\n' $(CURDIR)/src $(BIN)/python $(abspath $(filter %.py,$^)) >$@
+$(BUILT)/driver-sync $(BUILT)/driver-sync-oldest: driver/with_threads.py
+$(BUILT)/driver-asyncio $(BUILT)/driver-asyncio-oldest: driver/with_asyncio.py
+$(DRIVERS): $(READY) $(OLDEST)/ready
+	printf '#!/bin/sh\nPYTHONPATH="%s" exec "%s" "%s"\n' $(CURDIR)/src$(if $(filter %-oldest,$@),:$(OLDEST)) \
+	  $(BIN)/python $(abspath $(filter %.py,$^)) >$@
 	chmod +x $@
+
+$(OLDEST)/ready: requirements-oldest.txt $(READY)
+	rm -rf $(@D)
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --target $(@D) --requirement $<
+	touch $@
 
 $(READY): requirements-dev.txt
 	@$(ROOT)/scripts/need python3 '/usr/lib/python3*/ensurepip=python3-venv'

@@ -24,9 +24,15 @@ def make_client(module: Any, request: Request) -> Any:
     options = {"protocol": request["resp"]}
     if "timeout" in request:
         options["socket_timeout"] = request["timeout"] / 1000
+    if "database" in request:
+        options["db"] = request["database"]
     if request["topology"] == "sentinel":
-        return module.Sentinel([(host, port)], **options).master_for("shop")
+        return module.Sentinel([(host, each) for each in request.get("sentinels", [port])], **options).master_for(
+            "shop"
+        )
     if request["topology"] == "cluster":
+        if request.get("readonly"):
+            options["read_from_replicas"] = True
         return module.RedisCluster(host=host, port=port, **options)
     if "pool" in request:
         pool = module.BlockingConnectionPool(host=host, port=port, max_connections=request["pool"], **options)
@@ -41,10 +47,18 @@ def call(shop: Any, request: Request) -> Any:
         return shop.stock(*request["keys"])
     if op == "lockinfo":
         return shop.lock_info(request["key"])
+    if op == "unlock":
+        return shop.unlock(*request["keys"], token=request["token"])
+    if op == "renew":
+        return shop.renew(*request["keys"], **_options(request, "token", "ttl"))
+    if op == "recover":
+        return shop.recover(request["key"])
     if "keys" in request:
         target, op = shop.cart(*request["keys"]), op.removeprefix("m")
     else:
-        target = shop.sale(request["key"])
+        target = (shop.counter if op == "take" else shop.sale)(request["key"])
+    if "within" in request:
+        target = target.within(request["within"] / 1000)
     restock = not request.get("norestock")
     match op:
         case "create":
@@ -56,7 +70,7 @@ def call(shop: Any, request: Request) -> Any:
         case "setstock":
             return target.set_stock(request["total"], version=request["version"])
         case "buy":
-            options = _options(request, "buyer", "order", "hold", "queue", "data")
+            options = _options(request, "buyer", "order", "hold", "queue", "data", "pick", "together")
             if "lock" in request:
                 options["lock"] = SimpleNamespace(**request["lock"])
             return target.buy(request.get("quantities", request.get("quantity")), **options)
@@ -67,7 +81,17 @@ def call(shop: Any, request: Request) -> Any:
         case "extend":
             return target.extend(order, request["ms"] / 1000)
         case "amend":
-            return target.amend(order, request.get("deltas", request.get("delta")), id=request["id"], restock=restock)
+            delta = request.get("deltas", request.get("delta"))
+            return target.amend(order, delta, restock=restock, **_options(request, "id", "drop", "pick"))
+        case "take":
+            return target.take(request["quantity"])
+        case "addunits":
+            return target.add_units(request["names"], id=request["id"])
+        case "seatmap":
+            return target.seat_map()
+        case "import":
+            options = _options(request, "buyer", "deadline", "ordered", "data", "pick")
+            return target.import_order(order, request["state"], request["quantity"], **options)
         case "info":
             return target.info()
         case "buyer":
@@ -76,14 +100,18 @@ def call(shop: Any, request: Request) -> Any:
 
 
 def lock_options(request: Request) -> dict[str, Any]:
-    options = _options(request, "ttl", "wait", "keep")
+    options = _options(request, "ttl", "wait", "keep", "longest")
     if "shared" in request:
         options.update(shared=True, permits=request["shared"] or None)
     return options
 
 
 def reader_options(request: Request) -> dict[str, Any]:
-    return _options(request, "stream", "group", "consumer", "idle", "trim", "replicas")
+    options = _options(request, "group", "consumer", "idle", "trim", "tries")
+    options.update(stream=request["streams"], dead_letters=request.get("dead"))
+    if request.get("report"):
+        options["on_error"] = lambda error: write(request, note="trouble", message=str(error))
+    return options
 
 
 def _options(request: Request, *names: str) -> dict[str, Any]:
@@ -95,36 +123,46 @@ def _settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _native(name: str, value: Any) -> Any:
-    if name in {"hold", "retain", "late", "ttl", "wait", "keep", "idle"}:
+    if name in {"hold", "retain", "late", "ttl", "wait", "keep", "longest", "idle"}:
         return value / 1000
-    return _EPOCH + value * _MILLISECOND if name in {"start", "end"} else value
+    if name == "period":
+        return value["ms"] / 1000, _EPOCH + value["from"] * _MILLISECOND
+    return _EPOCH + value * _MILLISECOND if name in {"start", "end", "deadline"} else value
 
 
-def lua_purchase(client: Any, request: Request, name: str) -> Any:
-    """The rival's purchase. Its reply, once awaited on the asyncio API, goes to `lua_status`."""
-    command = request["sha"], 1, request["key"], 1, name, name
-    if "replicas" not in request:
-        return client.evalsha(*command)
-    return client.pipeline(transaction=False).evalsha(*command).wait(request["replicas"], 1000).execute()
+def run_script(client: Any, sha: str, key: str, name: str) -> Any:
+    """One of the rival's calls. Its reply, once awaited on the asyncio API, goes to `script_status`."""
+    return client.pipeline(transaction=False).evalsha(sha, 1, key, name).wait(1, 1000).execute()
 
 
-def lua_status(reply: Any) -> str:
-    return lua_status(reply[0]) if isinstance(reply, list) else str(reply.decode())
+def script_status(replies: Any) -> str:
+    return str(replies[0][0].decode())
 
 
 def expect_ok(status: str) -> None:
     if status != "OK":
-        raise RuntimeError(f"a purchase answered {status}")
+        raise RuntimeError(f"a call answered {status}")
 
 
-def note_event(request: Request, event: seckill.Event) -> None:
-    write(request, note="event", event=event.type, **{"from": event.previous}, **dataclasses.asdict(event))
+def note_events(request: Request, events: seckill.Event | list[seckill.Event]) -> None:
+    def fields(event: seckill.Event) -> dict[str, object]:
+        return {"event": event.type, "from": event.previous, **dataclasses.asdict(event)}
+
+    if isinstance(events, list):
+        write(request, note="events", events=[fields(event) for event in events])
+    else:
+        write(request, note="event", **fields(events))
+
+
+def write_result(request: Request, result: object) -> None:
+    write(request, ok=result.hex() if isinstance(result, bytes) else result)
 
 
 def write_error(request: Request, error: BaseException) -> None:
     kinds = {
         seckill.UnknownOutcomeError: "unknown",
         seckill.LockLostError: "lost",
+        seckill.LostWritesError: "lostwrites",
         asyncio.CancelledError: "cancelled",
         concurrent.futures.CancelledError: "cancelled",
     }

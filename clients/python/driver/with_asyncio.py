@@ -29,6 +29,8 @@ async def perform(request: Request, words: asyncio.Queue[str]) -> object:
             return await client.aclose()
         case "orders":
             return [order async for order in shop.sale(request["key"]).orders(request.get("state"))]
+        case "units":
+            return [unit async for unit in shop.sale(request["key"]).units()]
         case "lock":
             return await hold(shop, request, words)
         case "read":
@@ -55,22 +57,28 @@ async def hold(shop: Seckill, request: Request, words: asyncio.Queue[str]) -> bo
 
 
 async def read(shop: Seckill, request: Request, words: asyncio.Queue[str]) -> None:
-    async def handle(event: Event) -> None:
-        protocol.note_event(request, event)
+    async def handle(events: Event | list[Event]) -> None:
+        protocol.note_events(request, events)
         if await words.get() == "fail":
             raise RuntimeError("told to fail")
 
-    await shop.consume(handler=handle, **protocol.reader_options(request))
+    if "batch" in request:
+        await shop.consume_batches(handler=handle, size=request["batch"], **protocol.reader_options(request))
+    else:
+        await shop.consume(handler=handle, **protocol.reader_options(request))
 
 
 async def buy(client: Any, shop: Seckill, request: Request, caller: int, until: float) -> int:
-    sale, count = shop.sale(request["key"]), 0
+    key = request["keys"][caller % len(request["keys"])]
+    sale, count = shop.sale(key), 0
     while monotonic() < until:
         name = f"{request['prefix']}-{caller}-{count}"
-        if "sha" in request:
-            protocol.expect_ok(protocol.lua_status(await protocol.lua_purchase(client, request, name)))
+        if "scripts" in request:
+            for sha in request["scripts"]:
+                protocol.expect_ok(protocol.script_status(await protocol.run_script(client, sha, key, name)))
         else:
             protocol.expect_ok((await sale.buy(buyer=name, order=name)).status)
+            protocol.expect_ok((await sale.confirm(name)).status)
         count += 1
     return count
 
@@ -79,7 +87,7 @@ def start(request: Request) -> None:
     def answer(task: asyncio.Task[object]) -> None:
         del running[request["seq"]]
         try:
-            protocol.write(request, ok=task.result())
+            protocol.write_result(request, task.result())
         except (Exception, asyncio.CancelledError) as error:
             protocol.write_error(request, error)
 

@@ -32,10 +32,16 @@ def perform(request: Request, cancel: Event, words: SimpleQueue[str]) -> object:
             return client.close()
         case "orders":
             return list(shop.sale(request["key"]).orders(request.get("state")))
+        case "units":
+            return list(shop.sale(request["key"]).units())
         case "lock":
             return hold(shop, request, cancel, words)
         case "read":
-            shop.consume(handler=partial(handle, request, words), cancel=cancel, **protocol.reader_options(request))
+            options = {"handler": partial(handle, request, words), "cancel": cancel, **protocol.reader_options(request)}
+            if "batch" in request:
+                shop.consume_batches(size=request["batch"], **options)
+            else:
+                shop.consume(**options)
             return None
         case "load":
             caller = partial(buy, client, shop, request, monotonic() + request["ms"] / 1000)
@@ -60,27 +66,30 @@ def hold(shop: Seckill, request: Request, cancel: Event, words: SimpleQueue[str]
     return True
 
 
-def handle(request: Request, words: SimpleQueue[str], event: seckill.Event) -> None:
-    protocol.note_event(request, event)
+def handle(request: Request, words: SimpleQueue[str], events: seckill.Event | list[seckill.Event]) -> None:
+    protocol.note_events(request, events)
     if words.get() != "done":
         raise RuntimeError("told to fail")
 
 
 def buy(client: Any, shop: Seckill, request: Request, until: float, caller: int) -> int:
-    sale, count = shop.sale(request["key"]), 0
+    key = request["keys"][caller % len(request["keys"])]
+    sale, count = shop.sale(key), 0
     while monotonic() < until:
         name = f"{request['prefix']}-{caller}-{count}"
-        if "sha" in request:
-            protocol.expect_ok(protocol.lua_status(protocol.lua_purchase(client, request, name)))
+        if "scripts" in request:
+            for sha in request["scripts"]:
+                protocol.expect_ok(protocol.script_status(protocol.run_script(client, sha, key, name)))
         else:
             protocol.expect_ok(sale.buy(buyer=name, order=name).status)
+            protocol.expect_ok(sale.confirm(name).status)
         count += 1
     return count
 
 
 def answer(request: Request) -> None:
     try:
-        protocol.write(request, ok=perform(request, *running[request["seq"]]))
+        protocol.write_result(request, perform(request, *running[request["seq"]]))
     except Exception as error:
         protocol.write_error(request, error)
     finally:

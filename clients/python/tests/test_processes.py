@@ -1,4 +1,4 @@
-"""The blocking API beside forks, signals and the interpreter's exit."""
+"""The blocking API beside forks, gevent, signals and the interpreter's exit."""
 
 import os
 import signal
@@ -11,9 +11,10 @@ import pytest
 from conftest import wait_until
 
 
-def run_program(socket, body):
-    start = f"import os, threading, redis, seckill; shop = seckill.Seckill(redis.Redis(unix_socket_path={socket!r}))\n"
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1] / "src")}
+def run_program(socket, body, prelude=""):
+    start = f"{prelude}import os, threading, redis, seckill\n"
+    start += f"shop = seckill.Seckill(redis.Redis(unix_socket_path={socket!r}), deadline=60)\n"
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1] / "src"), *sys.path])}
     subprocess.run([sys.executable, "-c", start + body], env=environment, check=True, timeout=60)
 
 
@@ -28,6 +29,61 @@ assert not child or os.wait()[1] == 0
 """
     run_program(socket, program)
     assert shop.sale("s").info().sold == 201
+
+
+def test_a_lease_stays_with_the_parent(socket):
+    program = """
+with shop.lock("l") as lease:
+    child = os.fork()
+    if child:
+        assert os.wait()[1] == 0
+        assert shop.lock_info("l").token == lease.token
+"""
+    run_program(socket, program)
+
+
+GEVENT_PROGRAM = """
+import asyncio, gevent
+sale = shop.sale("s")
+sale.create(1000, stream="events")
+
+def order(number):
+    with shop.lock(f"l{number % 3}") as lease:
+        assert sale.buy(lock=lease) and sale.buy()
+    # Django's ORM refuses to work if this finds a loop.
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return
+    raise AssertionError("an event loop is running")
+
+gevent.joinall([gevent.spawn(order, number) for number in range(50)], raise_error=True)
+
+stop, seen = threading.Event(), []
+shop.consume_batches("events", "g", lambda events: (seen.extend(events), len(seen) == 100 and stop.set()), cancel=stop)
+
+with shop.lock("l", ttl=600):
+    with gevent.Timeout(0.2, False), shop.lock("l", ttl=600):
+        raise AssertionError("the lock was granted twice")
+shop.close()
+"""
+
+
+def test_greenlets_share_the_library_and_see_no_event_loop(shop, socket):
+    run_program(socket, GEVENT_PROGRAM, prelude="import gevent.monkey; gevent.monkey.patch_all()\n")
+    assert (shop.sale("s").info().sold, shop.lock_info("l")) == (100, None)
+
+
+def test_a_worker_can_turn_to_gevent_after_its_fork(shop, socket):
+    """This is what gunicorn does with --preload."""
+    program = """
+shop.lock_info("l")
+if os.fork():
+    raise SystemExit(os.wait()[1] != 0)
+import gevent.monkey; gevent.monkey.patch_all()
+"""
+    run_program(socket, program + GEVENT_PROGRAM)
+    assert shop.sale("s").info().sold == 100
 
 
 def test_a_thread_that_outlives_the_main_one_can_buy(shop, socket):

@@ -1,10 +1,12 @@
 """Python's values on their way to the server and back."""
 
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
 import redis
 import redis.asyncio
+from conftest import wait_until
 
 import seckill
 import seckill.asyncio
@@ -24,6 +26,15 @@ import seckill.asyncio
         (lambda shop: shop.sale("s").buy(hold=-0.0001), ValueError, "hold"),
         (lambda shop: shop.sale("s").create(1, start=datetime(2099, 1, 1)), TypeError, "time zone"),
         (lambda shop: shop.sale("s").create(1, limt=1), TypeError, "limt"),
+        (lambda shop: shop.sale("s").create(0, kind="rooms"), ValueError, "kind"),
+        (lambda shop: shop.sale("s").buy(pick="A1"), TypeError, "list of names"),
+        (lambda shop: shop.sale("s").add_units([""], id="row"), ValueError, "unit's name"),
+        (lambda shop: shop.sale("s").within(0), ValueError, "deadline"),
+        (lambda shop: shop.lock("l", tll=1).__enter__(), TypeError, "tll"),
+        (lambda shop: shop.consume([], "g", print), ValueError, "one stream"),
+        (lambda shop: shop.consume("e", "g", print, tries=3), ValueError, "dead_letters"),
+        (lambda shop: shop.consume("e", "g", print, tries=3, dead_letters="e"), ValueError, "dead_letters"),
+        (lambda shop: shop.consume("e", "g", print, replicas=1), TypeError, "replicas"),
         (lambda shop: shop.cart("a", "a"), ValueError, "different"),
         (lambda shop: shop.cart("a", "b").buy([1]), ValueError, "each of the 2"),
         (lambda shop: shop.lock("l", ttl=0).__enter__(), ValueError, "ttl"),
@@ -62,6 +73,25 @@ def test_bytes_survive_the_clients_settings(socket, options):
         assert sale.confirm(order.order).units == 1
 
 
+def test_a_connection_that_was_closed_while_idle_does_not_make_a_take_unknown(shop, client):
+    client.set("stock", 2)
+    assert shop.counter("stock").take()
+    client.config_set("timeout", 1)
+    wait_until(lambda: len(client.client_list()) == 1)
+    assert shop.counter("stock").take().available == 0
+
+
+def test_an_entry_that_is_no_event_does_not_stop_the_reader(shop, client):
+    client.xadd("events", {"note": "not from a sale"})
+    shop.sale("s").create(1, stream="events")
+    shop.sale("s").buy(order="o")
+    stop, errors = threading.Event(), []
+    options = {"tries": 1, "dead_letters": "dead", "on_error": errors.append, "cancel": stop}
+    shop.consume("events", "g", lambda event: stop.set(), **options)
+    assert ["not a sale's event" in str(error) for error in errors] == [True]
+    assert (client.xlen("dead"), client.xpending("events", "g")["pending"]) == (1, 0)
+
+
 def test_only_a_success_is_true(shop):
     shop.sale("s").create(1)
     assert [bool(shop.sale("s").buy()) for _ in range(2)] == [True, False]
@@ -71,6 +101,11 @@ def test_errors_say_whether_anything_changed(shop, socket, tmp_path):
     with shop.lock("l"), pytest.raises(seckill.ServerError) as caught:
         shop.sale("l").info()
     assert caught.value.code == "WRONGTYPE"
+
+    shop.sale("limited").create(1, limit=1)
+    with pytest.raises(seckill.ServerError, match="BUYER") as caught:
+        shop.sale("limited").buy()
+    assert caught.value.code == "ERR"
 
     stranger = redis.Redis(unix_socket_path=socket, username="nobody", password="wrong")
     with seckill.Seckill(stranger, deadline=600) as refused, pytest.raises(seckill.ServerError):

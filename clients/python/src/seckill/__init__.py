@@ -1,8 +1,18 @@
 """Flash sales and fenced locks on the seckill Redis module. The asyncio API is in `seckill.asyncio`."""
 
-from ._arguments import Duration, Holder, Settings
-from ._blocking import Cart, Lease, Sale, Seckill
-from ._errors import LockBusyError, LockLostError, SeckillError, ServerError, UnavailableError, UnknownOutcomeError
+from ._arguments import Duration, Holder, NewSettings, Settings
+from ._blocking import Cart, Counter, Lease, Sale, Seckill
+from ._errors import (
+    LockBusyError,
+    LockLostError,
+    LostWritesError,
+    SeckillError,
+    ServerError,
+    UnavailableError,
+    UnknownOutcomeError,
+)
+from ._events import ReaderOptions
+from ._locks import LockOptions
 from ._results import (
     Amendment,
     Buyer,
@@ -24,6 +34,8 @@ from ._results import (
     Status,
     Stock,
     StockCount,
+    Take,
+    Unit,
 )
 
 __all__ = [
@@ -33,6 +45,7 @@ __all__ = [
     "CartExtension",
     "CartOutcome",
     "CartPurchase",
+    "Counter",
     "Duration",
     "Event",
     "EventType",
@@ -42,10 +55,14 @@ __all__ = [
     "LockBusyError",
     "LockInfo",
     "LockLostError",
+    "LockOptions",
+    "LostWritesError",
+    "NewSettings",
     "Order",
     "OrderState",
     "Outcome",
     "Purchase",
+    "ReaderOptions",
     "Restock",
     "Sale",
     "SaleInfo",
@@ -58,6 +75,8 @@ __all__ = [
     "Status",
     "Stock",
     "StockCount",
+    "Take",
     "UnavailableError",
+    "Unit",
     "UnknownOutcomeError",
 ]

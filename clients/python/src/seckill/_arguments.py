@@ -1,8 +1,9 @@
 """Checks the caller's values and turns them into a command's arguments."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any, Protocol, TypedDict
+from typing import Any, Literal, Protocol, TypedDict
 
 from ._results import EPOCH
 
@@ -27,6 +28,14 @@ class Settings(TypedDict, total=False):
     stream: str | None
     paused: bool
     draw: bool
+
+
+class NewSettings(Settings, total=False):
+    """The settings of a new sale, of which these cannot be changed later."""
+
+    kind: Literal["seats", "codes"] | None
+    period: tuple[Duration, datetime] | None
+    """How often `limit` renews, and a time at which a period begins."""
 
 
 class Holder(Protocol):
@@ -76,7 +85,7 @@ def milliseconds(name: str, value: Duration, least: int = 0) -> int:
     return math.ceil(exact)
 
 
-def _moment(name: str, value: datetime) -> int:
+def moment(name: str, value: datetime) -> int:
     if not isinstance(value, datetime) or value.utcoffset() is None:
         raise TypeError(f"{name} must be a datetime with a time zone")
     return (value - EPOCH) // _MILLISECOND
@@ -86,6 +95,15 @@ def key_list(keys: tuple[str, ...]) -> list[bytes]:
     if not 0 < len(keys) <= 128 or len(set(keys)) < len(keys):
         raise ValueError("give 1 to 128 different keys")
     return [text("key", key) for key in keys]
+
+
+def name_list(keyword: str, names: Sequence[str] | None) -> list[Argument]:
+    """The names of units, behind their keyword and their count."""
+    if names is None:
+        return []
+    if isinstance(names, str):
+        raise TypeError(f"{keyword.lower()} must be a list of names, not a str")
+    return [keyword, len(names), *(_sized("a unit's name", text("a unit's name", name), 128) for name in names)]
 
 
 def flag(keyword: str, is_set: bool) -> list[Argument]:
@@ -100,7 +118,7 @@ def setting_list(settings: Settings) -> list[Argument]:
             case "limit" | "maxqueue":
                 arguments += name.upper(), 0 if value is None else integer(name, value, 0)
             case "start" | "end":
-                arguments += name.upper(), 0 if value is None else _moment(name, value)
+                arguments += name.upper(), 0 if value is None else moment(name, value)
             case "hold" | "retain" | "late":
                 arguments += name.upper(), 0 if value is None else milliseconds(name, value)
             case "stream":
@@ -109,6 +127,14 @@ def setting_list(settings: Settings) -> list[Argument]:
                 arguments.append("PAUSE" if value else "RESUME")
             case "draw":
                 arguments += flag("DRAW", value)
+            case "kind":
+                if value not in ("seats", "codes", None):
+                    raise ValueError(f"kind must be 'seats' or 'codes', not {value!r}")
+                arguments += [] if value is None else [value.upper()]
+            case "period":
+                if value is not None:
+                    length, start = value
+                    arguments += "PERIOD", milliseconds(name, length, 1), moment("a period's start", start)
             case _:
                 raise TypeError(f"a sale has no setting {name!r}")
     return arguments

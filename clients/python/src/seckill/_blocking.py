@@ -1,25 +1,24 @@
-"""The blocking API: the asyncio logic, run on the library's own loop while the caller's thread waits."""
+"""The blocking API: the logic of the asyncio API, run on the caller's thread with no event loop."""
 
 import functools
 import os
 import threading
-from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, cast
 
 import redis
 
 from . import _sales
 from ._arguments import Duration
-from ._events import Reader
-from ._locks import Acquisition, BaseLease
-from ._results import Event, Order, OrderState
+from ._events import Reader, ReaderOptions
+from ._locks import Acquisition, BaseLease, LockOptions
+from ._results import Event, Order, OrderState, Unit
+from ._runtime import Threads, run
 from ._shop import Shop
-from ._threads import in_worker, run, run_to_end
-from ._transport import BlockingTransport
 
 Inner = TypeVar("Inner")
+Calls = TypeVar("Calls", _sales.Sale, _sales.Cart, _sales.Counter)
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -45,13 +44,27 @@ def _blocking(
     return call
 
 
-class Sale(_Wrapper[_sales.Sale]):
+class _Calls(_Wrapper[Calls]):
+    def within(self, deadline: Duration) -> Self:
+        """Gives a copy whose calls have this deadline in place of the library's: `sale.within(0.5).buy()`."""
+        return type(self)(lambda: self._inner.within(deadline))
+
+
+class Counter(_Calls[_sales.Counter]):
+    """A plain integer string. Making this object sends nothing."""
+
+    take = _blocking(_sales.Counter.take)
+
+
+class Sale(_Calls[_sales.Sale]):
     """One sale. Making this object sends nothing."""
 
     create = _blocking(_sales.Sale.create)
     alter = _blocking(_sales.Sale.alter)
     restock = _blocking(_sales.Sale.restock)
     set_stock = _blocking(_sales.Sale.set_stock)
+    add_units = _blocking(_sales.Sale.add_units)
+    import_order = _blocking(_sales.Sale.import_order)
     buy = _blocking(_sales.Sale.buy)
     confirm = _blocking(_sales.Sale.confirm)
     cancel = _blocking(_sales.Sale.cancel)
@@ -61,6 +74,7 @@ class Sale(_Wrapper[_sales.Sale]):
     info = _blocking(_sales.Sale.info)
     order = _blocking(_sales.Sale.order)
     buyer = _blocking(_sales.Sale.buyer)
+    seat_map = _blocking(_sales.Sale.seat_map)
 
     def orders(self, state: OrderState | None = None) -> Iterator[Order]:
         """Lists the orders, oldest first."""
@@ -69,8 +83,15 @@ class Sale(_Wrapper[_sales.Sale]):
             page, cursor = run(self._inner._page(cursor, state))
             yield from page
 
+    def units(self) -> Iterator[Unit]:
+        """Lists the seats or codes, in the order in which they were added."""
+        cursor: int | None = 0
+        while cursor is not None:
+            page, cursor = run(self._inner._units_page(cursor))
+            yield from page
 
-class Cart(_Wrapper[_sales.Cart]):
+
+class Cart(_Calls[_sales.Cart]):
     """One order across several sales. Each call changes all of them or none. In a cluster they share a slot."""
 
     buy = _blocking(_sales.Cart.buy)
@@ -88,7 +109,7 @@ class Lease(BaseLease):
     def reenter(self) -> Iterator[Self]:
         """Asks the server whether the lock is still held, and keeps it until this block ends too."""
         with _holding(self._acquisition):
-            run_to_end(self._acquisition.reenter())
+            run(self._acquisition.reenter())
             yield self
 
 
@@ -103,7 +124,7 @@ class Seckill(_Wrapper[Shop]):
     ) -> None:
         if not isinstance(client, redis.Redis | redis.RedisCluster):
             raise TypeError("client must be a Redis or a RedisCluster; seckill.asyncio.Seckill takes an asyncio one")
-        super().__init__(lambda: Shop(BlockingTransport(client), deadline, waiting_connections))
+        super().__init__(lambda: Shop(client, Threads(), deadline, waiting_connections))
 
     def sale(self, key: str) -> Sale:
         return Sale(lambda: self._inner.sale(key))
@@ -111,69 +132,69 @@ class Seckill(_Wrapper[Shop]):
     def cart(self, *keys: str) -> Cart:
         return Cart(lambda: self._inner.cart(*keys))
 
+    def counter(self, key: str) -> Counter:
+        return Counter(lambda: self._inner.counter(key))
+
     stock = _blocking(Shop.stock)
     lock_info = _blocking(Shop.lock_info)
+    unlock = _blocking(Shop.unlock)
+    renew = _blocking(Shop.renew)
+    recover = _blocking(Shop.recover)
     close = _blocking(Shop.close)
 
     @contextmanager
     def lock(
         self,
         *keys: str,
-        ttl: Duration = 30,
-        wait: Duration | None = None,
-        shared: bool = False,
-        permits: int | None = None,
-        keep: Duration | None = None,
         on_lost: Callable[[], object] | None = None,
         cancel: threading.Event | None = None,
+        **options: Unpack[LockOptions],
     ) -> Iterator[Lease]:
         """Holds all of `keys` for the block, and renews them. If they are lost, another thread calls `on_lost`.
 
-        It raises `LockBusyError` after `wait` (0 is one try, None is for ever), and `LockLostError` on leaving the
-        block after a loss. Setting `cancel` ends the wait with `concurrent.futures.CancelledError`.
-        `shared` makes a read lock and `permits` a semaphore. `keep` leaves the lock taken that long after the block.
+        It raises `LockBusyError` after `wait`, and `LockLostError` on leaving the block after a loss. Setting `cancel`
+        ends the wait with `concurrent.futures.CancelledError`.
         """
-        acquisition = Acquisition(self._inner._locks, keys, ttl, wait, shared, permits, keep)
+        shop = self._inner
+        threads, acquisition = cast(Threads, shop._link.runtime), Acquisition(shop._locks, keys, **options)
         if on_lost:
-            acquisition.on_lost = lambda: in_worker(on_lost)
+            acquisition.on_lost = lambda: threads.spawn(_call(on_lost))
         with _holding(acquisition):
-            run(acquisition.acquire(), cancel)
+            with threads.watching(cancel, acquisition.interrupt):
+                run(acquisition.acquire())
             yield Lease(acquisition)
 
     def consume(
         self,
-        stream: str,
+        stream: str | Sequence[str],
         group: str,
         handler: Callable[[Event], object],
         *,
-        consumer: str | None = None,
-        idle: Duration = 60,
-        trim: bool = False,
-        replicas: int = 0,
         cancel: threading.Event | None = None,
+        **options: Unpack[ReaderOptions],
     ) -> None:
         """Gives the group's events to `handler`, each at least once, until `cancel` is set or the library closes.
 
-        An event is acknowledged when the handler returns. One that failed, or whose worker died, comes again after
-        `idle`. `trim` removes the entries that every group has acknowledged. With `replicas`, an event is handled only
-        once that many have it, so that a failover cannot undo it.
+        `stream` is one stream or several. An event is acknowledged when the handler returns.
         """
-        reader = Reader(self._inner._link, stream, group, consumer, idle, trim, replicas)
+        self.consume_batches(stream, group, lambda events: handler(events[0]), size=1, cancel=cancel, **options)
 
-        def goes_on() -> bool:
-            return reader.is_open and not (cancel and cancel.is_set())
+    def consume_batches(
+        self,
+        stream: str | Sequence[str],
+        group: str,
+        handler: Callable[[list[Event]], object],
+        *,
+        size: int = 100,
+        cancel: threading.Event | None = None,
+        **options: Unpack[ReaderOptions],
+    ) -> None:
+        """As `consume`, for up to `size` events of one stream at a time, and never more than 100.
 
-        with suppress(CancelledError):
-            while goes_on():
-                for event in run(reader.fetch(), cancel):
-                    if not goes_on():
-                        return
-                    try:
-                        handler(event)
-                    except Exception:
-                        reader.report_failure(event)
-                    else:
-                        run(reader.acknowledge(event))
+        A batch fails as a whole. Its events then come again one by one, so that a bad one fails alone.
+        """
+        reader = Reader(self._inner._link, stream, group, size, **options)
+        run(reader.run(functools.partial(_call, handler), cancel.is_set if cancel else lambda: False))
 
     def __enter__(self) -> Self:
         return self
@@ -182,11 +203,16 @@ class Seckill(_Wrapper[Shop]):
         self.close()
 
 
+async def _call(function: Callable[..., object], *arguments: object) -> None:
+    function(*arguments)
+
+
 @contextmanager
 def _holding(acquisition: Acquisition) -> Iterator[None]:
-    failed = True
+    failed, process = True, os.getpid()
     try:
         yield
         failed = False
     finally:
-        run_to_end(acquisition.release(quietly=failed))
+        if os.getpid() == process:  # After a fork, the lease stays with the parent.
+            run(acquisition.release(quietly=failed))

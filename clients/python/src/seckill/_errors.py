@@ -14,6 +14,10 @@ class ServerError(SeckillError):
         return str(self).partition(" ")[0]
 
 
+class LostWritesError(ServerError):
+    """The server may have lost writes, and refuses this one. The message says how to go on. Nothing changed."""
+
+
 class UnavailableError(SeckillError):
     """No server took the command before its deadline, or the library is closed. Nothing changed."""
 

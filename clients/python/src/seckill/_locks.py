@@ -1,30 +1,53 @@
 """Taking, keeping and giving up a lock.
 
-A waiter queues in the server with BLOCK, on a connection of the library's own, but that reply only wakes it. A grant
-always comes from a LOCK that does not block, on the user's client, whose time of sending says how long the lease is
-sure to last. The same LOCK, sent now and then, serves waiters that have no connection or whose server went silent.
+A waiter queues in the server with BLOCK, on a connection of its own, but that reply only wakes it. A grant always comes
+from a LOCK that does not block, whose time of sending says how long the lease is sure to last. The same LOCK, sent now
+and then, serves waiters that have no connection or whose server went silent.
 """
 
-import asyncio
 import math
 import random
 import secrets
+import threading
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from time import monotonic
-from typing import Any
+from typing import TypedDict, Unpack
 
-from ._arguments import Argument, Duration, integer, key_list, milliseconds
-from ._delivery import Failure
-from ._errors import LockBusyError, LockLostError, SeckillError, UnavailableError
-from ._link import Link, Request
-from ._transport import Attempt
+from ._arguments import Argument, Duration, identifier, integer, key_list, milliseconds
+from ._delivery import Failure, Link, Request, Session
+from ._errors import LockBusyError, LockLostError, LostWritesError, SeckillError, UnavailableError
+from ._runtime import Timer
 
-_LONGEST_BLOCK = 60.0
 # How long a caller who is leaving anyway waits for the server.
 _GRACE = 1.0
-# The holder is told with a tenth of the lease left, for clocks that drift and timers that are late.
-_SURE_SHARE = 0.9
+# The rest of a lease is left for clocks that drift.
+_SURE_SHARE = 0.99
+_QUEUED_POLL = 10.0
+_LONGEST_BLOCK_MS = 3650 * 86_400_000
+_LATE = "it was not renewed in time"
+
+
+class LockOptions(TypedDict, total=False):
+    ttl: Duration
+    """The lease, which is renewed while the lock is held. It is 30 seconds by default."""
+    wait: Duration | None
+    """How long to wait before `LockBusyError`. 0 is one try, and the default is for ever."""
+    shared: bool
+    """Makes it a read lock."""
+    permits: int | None
+    """Makes it a semaphore with this many holders."""
+    keep: Duration | None
+    """Leaves an exclusive lock taken this long after the block."""
+    longest: Duration | None
+    """Stops the renewals this long after the grant. The lock is lost when its last lease ends."""
+
+
+def lock_command(name: str, keys: list[bytes], *arguments: Argument) -> list[Argument]:
+    if len(keys) == 1:
+        return [f"SECKILL.{name}", keys[0], *arguments]
+    return [f"SECKILL.M{name}", len(keys), *keys, *arguments]
 
 
 class Locks:
@@ -32,162 +55,209 @@ class Locks:
 
     def __init__(self, link: Link, waiting_connections: int) -> None:
         self.link = link
-        self.places = asyncio.Semaphore(waiting_connections)
-        self.waiters = 0
         self.closed = False
-        self._active: set[Acquisition] = set()
-        self._none_active = asyncio.Event()
+        self.active: set[Acquisition] = set()
+        self.waiters: set[Acquisition] = set()
+        self._mutex = threading.Lock()
+        self._most_places = waiting_connections
+        self._placed: set[Acquisition] = set()
+        self._unplaced: dict[Acquisition, None] = {}
 
-    def add(self, acquisition: "Acquisition") -> None:
-        self._active.add(acquisition)
-        self._none_active.clear()
+    def take_place(self, waiter: "Acquisition") -> bool:
+        """Tells whether the waiter may queue in the server. If not, it is woken when its turn comes."""
+        with self._mutex:
+            if waiter in self._placed or len(self._placed) < self._most_places:
+                self._placed.add(waiter)
+                return True
+            self._unplaced[waiter] = None
+            return False
 
-    def remove(self, acquisition: "Acquisition") -> None:
-        self._active.discard(acquisition)
-        if not self._active:
-            self._none_active.set()
+    def leave_place(self, waiter: "Acquisition") -> None:
+        with self._mutex:
+            self._unplaced.pop(waiter, None)
+            self._placed.discard(waiter)
+            if self._unplaced and len(self._placed) < self._most_places:
+                successor = next(iter(self._unplaced))
+                del self._unplaced[successor]
+                self._placed.add(successor)
+                successor.wake.ring()
+
+    async def unlock(self, keys: list[bytes], token: str, options: list[Argument]) -> bool:
+        """Frees the lock or withdraws the waiter. It is false only if the lock is known not to have been held."""
+        request = self.link.request(keys[0], lock_command("UNLOCK", keys, identifier("token", token), *options), token)
+        return bool(await self.link.deliver(request) == len(keys) or request.may_have_run)
 
     async def close(self) -> None:
-        """Tells holders and waiters to leave. A lock whose holder is still at work is left to expire."""
+        """Tells holders and waiters to leave, and gives them a moment to do so."""
         self.closed = True
-        for acquisition in self._active:
-            acquisition.lose("the library is closed")
-        if self._active:
-            await _wait_for(self._none_active, _GRACE)
+        for acquisition in self.active.copy():
+            acquisition.close()
+        until = monotonic() + _GRACE
+        while self.active and monotonic() < until:
+            await self.link.runtime.sleep(0.005)
 
 
 class Acquisition:
     """One token's claim on some keys. Whatever becomes of `acquire`, `release` must follow it."""
 
-    def __init__(
-        self,
-        locks: Locks,
-        keys: tuple[str, ...],
-        ttl: Duration,
-        wait: Duration | None,
-        shared: bool,
-        permits: int | None,
-        keep: Duration | None,
-    ) -> None:
-        if keep is not None and (shared or permits is not None):
-            raise ValueError("keep needs an exclusive lock")
+    def __init__(self, locks: Locks, keys: tuple[str, ...], **options: Unpack[LockOptions]) -> None:
+        if unknown := options.keys() - LockOptions.__optional_keys__:
+            raise TypeError(f"a lock has no option {unknown.pop()!r}")
+        wait, permits = options.get("wait"), options.get("permits")
+        keep, longest = options.get("keep"), options.get("longest")
         self.keys = keys
         self.token = secrets.token_hex(16)
         self.fence = 0
         self.has_holder = False  # A grant can meet a cancellation, and then nobody has it.
         self.on_lost: Callable[[], object] = lambda: None
+        self.wake = locks.link.runtime.bell()
         self._locks = locks
         self._link = locks.link
         self._keys = key_list(keys)
-        self._ttl_ms = milliseconds("ttl", ttl, 1)
+        self._ttl_ms = milliseconds("ttl", options.get("ttl", 30), 1)
         self._ttl = self._ttl_ms / 1000
         self._wait = math.inf if wait is None else milliseconds("wait", wait) / 1000
+        self._longest = math.inf if longest is None else milliseconds("longest", longest, 1) / 1000
         most = 0 if permits is None else integer("permits", permits, 1)
-        self._mode: list[Argument] = ["SHARED", most] if shared or most else []
+        self._mode: list[Argument] = ["SHARED", most] if options.get("shared") or most else []
         self._keep: list[Argument] = [] if keep is None else ["KEEP", milliseconds("keep", keep)]
-        self._entries = 1
+        if self._keep and self._mode:
+            raise ValueError("keep needs an exclusive lock")
+
         self._may_hold = False
-        self._wake = asyncio.Event()
-        self._queueing: asyncio.Task[None] | None = None
-        self._block: Attempt | None = None
-        self._in_flight: set[asyncio.Task[Any]] = set()
+        self._interruption: BaseException | None = None
+        self._try: Request | None = None
+        self._block: Session | None = None
+        # It guards the fields below, which timers and renewals change too. Nothing waits while it is held.
+        self._mutex = threading.RLock()
+        self._entries = 1
         self._renewals: set[Request] = set()
-        self._next_renewal: asyncio.TimerHandle | None = None
-        self._expiry: asyncio.TimerHandle | None = None
+        self._next_renewal: Timer | None = None
+        self._expiry: Timer | None = None
         self._sure_until = math.inf
+        self._renew_until = math.inf
         self._loss: str | None = None
         self._released = False
 
     async def acquire(self) -> None:
-        self._locks.add(self)
-        self._locks.waiters += 1
+        self._locks.active.add(self)
+        self._locks.waiters.add(self)
         until = monotonic() + self._wait
         try:
-            while not await self._try():
-                if monotonic() >= until:
-                    raise LockBusyError(f"{self._name()} is busy")
-                if not self._queueing or self._queueing.done():
-                    self._queueing = self._track(self._link.spawn(self._queue(until)))
+            while True:
+                try:
+                    if await self._try_once():
+                        return
+                    if monotonic() >= until:
+                        raise LockBusyError(f"{self._name()} is busy")
+                    self._queue(until)
+                except LostWritesError:
+                    if monotonic() >= until:
+                        raise
                 # Together, the waiters that have no place in the server ask about 200 times a second at most.
-                pause = max(1.0 if self._block else 0.05, self._locks.waiters / 200) * random.uniform(0.5, 1.5)
-                await _wait_for(self._wake, min(pause, until - monotonic()))
-                self._wake.clear()
+                poll = max(0.05, len(self._locks.waiters) / 200) * random.uniform(0.5, 1.5)
+                await self.wake.wait(min(_QUEUED_POLL if self._block else poll, until - monotonic()))
         finally:
-            self._locks.waiters -= 1
-            self._stop_queueing()
+            self._locks.waiters.discard(self)
+            self._locks.leave_place(self)
 
-    async def _try(self) -> bool:
-        command = self._command("LOCK", self._ttl_ms, "TOKEN", self.token, *self._mode, "WATCHDOG", self._ttl_ms)
+    def interrupt(self, error: BaseException | None = None) -> None:
+        """Ends the wait, from any thread."""
+        self._interruption = error or CancelledError()
+        if request := self._try:
+            request.stop()
+        self.wake.ring()
+
+    def close(self) -> None:
+        self.interrupt(UnavailableError("the library is closed"))
+        if self.fence:
+            self._lose("the library is closed")
+
+    def _check_wanted(self) -> None:
+        if self._locks.closed:
+            raise UnavailableError("the library is closed")
+        if self._interruption:
+            raise self._interruption
+
+    async def _try_once(self) -> bool:
+        watchdog = self._watchdog(self._longest)
+        command = lock_command("LOCK", self._keys, self._ttl_ms, "TOKEN", self.token, *self._mode, *watchdog)
         # A grant that took a whole lease to arrive proves nothing, so it is asked for once more.
         for _ in range(2):
+            request = self._try = self._link.request(self._keys[0], command, self.token)
             self._check_wanted()
-            request = Request(self._keys[0], command, self.token, monotonic() + self._link.deadline)
-            self._may_hold = True
             try:
-                grant = await asyncio.shield(self._track(self._link.spawn(self._link.deliver(request))))
+                grant = await self._link.deliver(request)
+            except SeckillError:
+                self._check_wanted()
+                raise
             finally:
-                request.stop()
+                self._may_hold |= request.may_have_run or request.reply is not None
             if grant is None:
-                self._may_hold = request.may_have_run or self._queueing is not None
                 return False
-            self._check_wanted()
             if monotonic() < request.sent_at + self._ttl * _SURE_SHARE:
-                self.fence = grant[1]
-                self._prove(request.sent_at)
-                self._renew_at(request.sent_at + self._ttl / 3)
+                with self._mutex:
+                    self.fence = grant[1]
+                    self._renew_until = request.sent_at + self._longest
+                    self._prove(request.sent_at)
+                    self._renew_at(request.sent_at + self._ttl / 3)
+                self._check_wanted()
                 return True
         raise LockLostError(f"{self._name()} was lost: a reply takes longer than its ttl")
 
-    def _check_wanted(self) -> None:
-        if self._locks.closed or self._released:
-            raise UnavailableError("the library is closed")
+    def _watchdog(self, left: float) -> list[Argument]:
+        length = int(min(self._ttl_ms, left * 1000))
+        return ["WATCHDOG", length] if length > 0 else []
 
-    async def _queue(self, until: float) -> None:
-        async with self._locks.places:
-            block = min(max(until - monotonic(), 0.001), _LONGEST_BLOCK)
-            options = "TOKEN", self.token, *self._mode, "BLOCK", math.ceil(block * 1000)
-            self._block = Attempt(self._keys[0], self._command("LOCK", self._ttl_ms, *options))
+    def _queue(self, until: float) -> None:
+        server = self._link.routes.find(self._keys[0])
+        if self._block and self._block.server != server:
+            self._link.spawn(self._link.connections.hang_up(self._block))
+        elif not self._block and server and self._locks.take_place(self):
             self._may_hold = True
-            try:
-                await self._link.send_apart(self._block, blocks_for=block)
-            except Failure:
-                await asyncio.sleep(random.uniform(0.05, 0.15))  # The next try reports an error that lasts.
-            finally:
-                self._block = None
-        self._wake.set()
+            self._block = Session(server, blocks_for=math.inf)
+            self._link.spawn(self._wait_in_server(self._block, until))
 
-    def _stop_queueing(self) -> None:
-        """A LOCK that has been sent is left to be answered, so that it can be undone afterwards."""
-        if self._queueing and not (self._block and self._block.abandon()):
-            self._queueing.cancel()
-
-    def _track(self, task: asyncio.Task[Any]) -> asyncio.Task[Any]:
-        self._in_flight.add(task)
-        task.add_done_callback(self._in_flight.discard)
-        return task
+    async def _wait_in_server(self, session: Session, until: float) -> None:
+        block_ms = max(math.ceil(min((until - monotonic()) * 1000, _LONGEST_BLOCK_MS)), 1)
+        command = lock_command("LOCK", self._keys, self._ttl_ms, "TOKEN", self.token, *self._mode, "BLOCK", block_ms)
+        reply = await self._link.send_apart(session, command)
+        if isinstance(reply, Failure) and not session.is_abandoned:
+            await self._link.runtime.sleep(random.uniform(0.05, 0.15))  # The next try reports an error that lasts.
+        self._block = None
+        self.wake.ring()
 
     def _renew_at(self, moment: float) -> None:
-        def renew() -> None:
-            # Each renewal starts on time, even if the one before it hangs.
-            self._link.spawn(self._renew(self._sure_until))
-            self._renew_at(monotonic() + self._ttl / 3)
+        if moment < self._renew_until:
+            self._next_renewal = self._link.runtime.call_later(moment - monotonic(), self._start_renewal)
 
-        self._next_renewal = asyncio.get_running_loop().call_later(moment - monotonic(), renew)
+    def _start_renewal(self) -> None:
+        with self._mutex:
+            if self._is_held():
+                # Each renewal starts on time, even if the one before it hangs.
+                self._renew_at(monotonic() + self._ttl / 3)
+                self._link.spawn(self._renew(self._ttl))
 
-    async def _renew(self, until: float) -> None:
-        if asking := self._link.follow_sentinel():
-            await asyncio.wait([asking], timeout=self._ttl / 20)
-        command = self._command("RENEW", self.token, self._ttl_ms, "WATCHDOG", self._ttl_ms)
-        request = Request(self._keys[0], command, None, until)
-        self._renewals.add(request)
+    async def _renew(self, within: float) -> None:
+        request = self._link.request(self._keys[0], (), self.token, within)
+        request.rebuild = lambda: lock_command(
+            "RENEW", self._keys, self.token, self._ttl_ms, *self._watchdog(self._renew_until - monotonic())
+        )
+        with self._mutex:
+            if not self._is_held() or monotonic() >= self._renew_until:
+                return
+            request.until = min(request.until, self._sure_until, self._renew_until)
+            self._renewals.add(request)
         try:
             is_held = await self._link.deliver(request)
         finally:
-            self._renewals.discard(request)
-        if not is_held:
-            self.lose("the server no longer has it")
-        elif not self.lost and not self._released:
-            self._prove(request.sent_at)
+            with self._mutex:
+                self._renewals.discard(request)
+        with self._mutex:
+            if not is_held:
+                self._lose("the server no longer has it")
+            elif self._is_held():
+                self._prove(request.sent_at)
 
     def _prove(self, sent_at: float) -> None:
         sure_until = sent_at + self._ttl * _SURE_SHARE
@@ -195,23 +265,36 @@ class Acquisition:
             self._expiry.cancel()
             sure_until = max(sure_until, self._sure_until)
         self._sure_until = sure_until
-        self._expiry = asyncio.get_running_loop().call_later(sure_until - monotonic(), self.lose)
+        self._expiry = self._link.runtime.call_later(sure_until - monotonic(), self._expire)
+
+    def _expire(self) -> None:
+        with self._mutex:
+            if self.lost:
+                self._lose(self._reason())
+            elif not self._released:
+                self._prove(-math.inf)  # The timer was early, or a renewal overtook it.
 
     @property
     def lost(self) -> bool:
-        # The clock is read too, because a busy loop runs its timers late.
-        return self._loss is not None or monotonic() >= self._sure_until
+        # The clock is read too, because a busy process runs its timers late.
+        with self._mutex:
+            return self._loss is not None or monotonic() >= self._sure_until
+
+    def _is_held(self) -> bool:
+        return not self.lost and not self._released
+
+    def _reason(self) -> str:
+        return self._loss or ("its longest time has passed" if monotonic() >= self._renew_until else _LATE)
 
     def check(self) -> None:
         if self.lost:
-            raise LockLostError(f"{self._name()} was lost: {self._loss or 'it was not renewed in time'}")
+            raise LockLostError(f"{self._name()} was lost: {self._reason()}")
 
-    def lose(self, reason: str = "it was not renewed in time") -> None:
-        if self._loss is None and not self._released:
-            self._loss = reason
-            self._stop_renewing()
-            self._wake.set()
-            if self.fence:
+    def _lose(self, reason: str) -> None:
+        with self._mutex:
+            if self._loss is None and not self._released:
+                self._loss = reason
+                self._stop_renewing()
                 self.on_lost()
 
     def _stop_renewing(self) -> None:
@@ -223,21 +306,28 @@ class Acquisition:
 
     async def reenter(self) -> None:
         """Adds an entry, which `release` must follow too. LOCK would hide a loss by granting anew, so this renews."""
-        self._entries += 1
-        if not self.lost and not self._released:
-            try:
-                await self._renew(min(self._sure_until, monotonic() + self._link.deadline))
-            finally:
-                self.check()
-        self.check()
+        with self._mutex:
+            self._entries += 1
+        try:
+            await self._renew(self._link.deadline)
+        finally:
+            self.check()
         if self._released:
             raise LockLostError(f"{self._name()} has been released")
 
     async def release(self, *, quietly: bool) -> None:
         """Leaves one entry. `quietly` is for a caller who already has an error to raise."""
-        try:
+        with self._mutex:
             self._entries -= 1
-            if self._entries == 0 and not self._released:
+            is_last = self._entries == 0 and not self._released
+            if is_last:
+                if self.lost:
+                    self._lose(self._reason())
+                self._released = True
+                self._sure_until = math.inf
+                self._stop_renewing()
+        try:
+            if is_last:
                 await self._let_go()
             self.check()
         except SeckillError:
@@ -245,49 +335,45 @@ class Acquisition:
                 raise
 
     async def _let_go(self) -> None:
-        if self.lost:
-            self.lose()
-        self._released = True
-        self._sure_until = math.inf
-        self._stop_renewing()
-        self._stop_queueing()
-        self._locks.remove(self)
-        if self._link.closed or not self._may_hold:
-            return
-        unlocking = self._link.spawn(self._unlock(self._keep if self.has_holder else []))
-        if self._in_flight:
-            self._link.spawn(self._undo_late_grants(unlocking))
-        if not self.has_holder:
-            await asyncio.wait([unlocking], timeout=_GRACE)
-        elif not self.lost and not await asyncio.shield(unlocking):
-            self._loss = "the server no longer had it"
+        if not self._may_hold:
+            self._locks.active.discard(self)
+        elif self.has_holder and not self.lost and not self._has_late_grants():
+            with self._link.busy():
+                self._locks.active.discard(self)
+                await self._link.runtime.to_end(self._unlock())
+        else:
+            self._link.spawn(self._clean_up())
+            self._locks.active.discard(self)
+            until = monotonic() + (self._link.deadline if self.has_holder and not self.lost else _GRACE)
+            while self._may_hold and monotonic() < until:
+                await self.wake.wait(until - monotonic())
 
-    async def _unlock(self, options: list[Argument]) -> bool:
-        """Frees the lock or withdraws the waiter. It is false only if the lock is known not to have been held."""
-        command = self._command("UNLOCK", self.token, *options)
-        request = Request(self._keys[0], command, self.token, monotonic() + self._link.deadline)
-        return bool(await self._link.deliver(request) == len(self._keys) or request.may_have_run)
+    async def _unlock(self) -> None:
+        was_held = await self._locks.unlock(self._keys, self.token, self._keep if self.has_holder else [])
+        if self.has_holder and not was_held:
+            self._loss = self._loss or "the server no longer had it"
 
-    async def _undo_late_grants(self, unlocking: asyncio.Task[bool]) -> None:
+    def _has_late_grants(self) -> bool:
+        block = self._block
+        return bool(block and block.abandon()) or bool(self._try and self._try.state == "flying")
+
+    async def _clean_up(self) -> None:
         """A LOCK on another connection can arrive after the UNLOCK, so that is repeated until each is answered."""
         until = monotonic() + self._link.deadline
-        await asyncio.wait([unlocking])
-        while True:
-            if self._in_flight:
-                await asyncio.wait(self._in_flight, timeout=0.25)
-            is_last = not self._in_flight or monotonic() >= until
-            if is_last:
-                for task in self._in_flight:
-                    task.cancel()
+        is_last = not self._has_late_grants()
+        with suppress(SeckillError):
+            await self._unlock()
+        self._may_hold = False
+        self.wake.ring()
+        while not is_last:
+            pause_until = monotonic() + 0.25
+            while self._has_late_grants() and monotonic() < pause_until:
+                await self._link.runtime.sleep(0.01)
+            is_last = not self._has_late_grants() or monotonic() >= until
+            if is_last and (block := self._block):
+                await self._link.connections.hang_up(block)
             with suppress(SeckillError):
-                await self._unlock([])
-            if is_last:
-                return
-
-    def _command(self, name: str, *arguments: Argument) -> list[Argument]:
-        if len(self._keys) == 1:
-            return [f"SECKILL.{name}", self._keys[0], *arguments]
-        return [f"SECKILL.M{name}", len(self._keys), *self._keys, *arguments]
+                await self._locks.unlock(self._keys, self.token, [])
 
     def _name(self) -> str:
         return "the lock " + ", ".join(map(repr, self.keys))
@@ -322,9 +408,3 @@ class BaseLease:
     def check(self) -> None:
         """Raises `LockLostError` if the lock is lost. It sends nothing."""
         self._acquisition.check()
-
-
-async def _wait_for(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

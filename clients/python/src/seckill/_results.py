@@ -8,11 +8,13 @@ from typing import Any, Literal, TypeVar, cast, get_args
 
 Status = Literal[
     "OK", "QUEUED", "SOLDOUT", "LIMIT", "FULL", "NOTSTARTED", "ENDED", "PAUSED", "NOTFOUND", "NOTOWNER",
-    "CONFLICT", "SOLD", "CANCELLED", "EXPIRED", "REFUNDED", "EXCEEDED", "STALE",
+    "CONFLICT", "SOLD", "CANCELLED", "EXPIRED", "REFUNDED", "EXCEEDED", "STALE", "TAKEN",
 ]  # fmt: skip
 SaleState = Literal["notstarted", "open", "paused", "ended"]
 OrderState = Literal["queued", "held", "sold", "cancelled", "expired", "refunded"]
 EventType = Literal[OrderState, "extended", "amended"]
+Names = tuple[str, ...]
+"""The names of seats or codes. It is empty for any other sale."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,15 @@ class Purchase(Outcome):
     taken: int
     """0 for a repeat, which the library's own resend can be. Go by the status."""
     order: str
+    names: Names = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Take(Outcome):
+    """What a counter answered."""
+
+    available: int
+    taken: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +86,8 @@ class CartOutcome(Outcome):
 @dataclass(frozen=True, slots=True)
 class CartPurchase(CartOutcome):
     order: str
+    names: Names = ()
+    """Those of the first sale."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +131,9 @@ class SaleInfo:
     maxqueue: int | None
     commitment: str | None
     seed: str | None
+    kind: Literal["seats", "codes"] | None = None
+    period: timedelta | None = None
+    renews: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +148,15 @@ class Order:
     ordered: int
     late: datetime | None
     position: int | None
+    units: Names = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    name: str | None
+    """None for a code that was never sold."""
+    state: Literal["free", "held", "sold", "lost"]
+    order: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,7 +183,7 @@ class LockInfo:
 @dataclass(frozen=True, slots=True)
 class Event:
     entry: str
-    """The stream entry's id. It is the same each time that this event is delivered."""
+    """The stream entry's id. After a failover, an event can come again under another."""
     type: EventType
     sale: str
     order: str | None
@@ -173,6 +198,10 @@ class Event:
     norestock: bool
     previous: OrderState | None
     """The server's `from`."""
+    units: Names = ()
+    stream: str = ""
+    deliveries: int = 1
+    """How often the event has come, counting this time."""
 
 
 T = TypeVar("T")
@@ -182,6 +211,13 @@ EPOCH = datetime.fromtimestamp(0, UTC)
 def decode(raw: bytes) -> str:
     """Keeps an id that is not UTF-8 intact, so that it can be sent back."""
     return raw.decode(errors="surrogateescape")
+
+
+def as_names(raw: list[bytes] | bytes | None) -> Names:
+    """Reads a reply's array, or an event's lines."""
+    if not raw:
+        return ()
+    return tuple(map(decode, raw.split(b"\n") if isinstance(raw, bytes) else raw))
 
 
 def as_map(reply: Any) -> dict[str, Any]:
@@ -215,6 +251,8 @@ def _readers(kind: Any) -> dict[str, Callable[[Any], object]]:
 
 
 def _reader(annotation: object) -> Callable[[Any], object]:
+    if annotation == Names:
+        return as_names
     if annotation is bool:
         return lambda raw: bool(int(raw or 0))
     inner = (*get_args(annotation), annotation)[0]

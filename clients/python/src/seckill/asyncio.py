@@ -1,21 +1,21 @@
 """The asyncio API. Results and errors are in `seckill`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import Self
+from typing import Self, Unpack
 
 import redis.asyncio
 
 from ._arguments import Duration
-from ._events import Reader
-from ._locks import Acquisition, BaseLease
+from ._events import Reader, ReaderOptions
+from ._locks import Acquisition, BaseLease, LockOptions
 from ._results import Event
-from ._sales import Cart, Sale
+from ._runtime import Loop
+from ._sales import Cart, Counter, Sale
 from ._shop import Shop
-from ._transport import AsyncTransport
 
-__all__ = ["Cart", "Lease", "Sale", "Seckill"]
+__all__ = ["Cart", "Counter", "Lease", "Sale", "Seckill"]
 
 
 class Lease(BaseLease):
@@ -44,24 +44,15 @@ class Seckill(Shop):
     ) -> None:
         if not isinstance(client, redis.asyncio.Redis | redis.asyncio.RedisCluster):
             raise TypeError("client must be from redis.asyncio; seckill.Seckill takes a blocking one")
-        super().__init__(AsyncTransport(client), deadline, waiting_connections)
+        super().__init__(client, Loop(), deadline, waiting_connections)
 
     @asynccontextmanager
-    async def lock(
-        self,
-        *keys: str,
-        ttl: Duration = 30,
-        wait: Duration | None = None,
-        shared: bool = False,
-        permits: int | None = None,
-        keep: Duration | None = None,
-    ) -> AsyncIterator[Lease]:
+    async def lock(self, *keys: str, **options: Unpack[LockOptions]) -> AsyncIterator[Lease]:
         """Holds all of `keys` for the block, and renews them. If they are lost, the block is cancelled.
 
-        It raises `LockBusyError` after `wait` (0 is one try, None is for ever), and `LockLostError` after a loss.
-        `shared` makes a read lock and `permits` a semaphore. `keep` leaves the lock taken that long after the block.
+        It raises `LockBusyError` after `wait`, and `LockLostError` after a loss.
         """
-        acquisition = Acquisition(self._locks, keys, ttl, wait, shared, permits, keep)
+        acquisition = Acquisition(self._locks, keys, **options)
         async with _holding(acquisition):
             await acquisition.acquire()
             try:
@@ -77,32 +68,31 @@ class Seckill(Shop):
 
     async def consume(
         self,
-        stream: str,
+        stream: str | Sequence[str],
         group: str,
         handler: Callable[[Event], Awaitable[object]],
-        *,
-        consumer: str | None = None,
-        idle: Duration = 60,
-        trim: bool = False,
-        replicas: int = 0,
+        **options: Unpack[ReaderOptions],
     ) -> None:
         """Gives the group's events to `handler`, each at least once, until it is cancelled or the library closes.
 
-        An event is acknowledged when the handler returns. One that failed, or whose worker died, comes again after
-        `idle`. `trim` removes the entries that every group has acknowledged. With `replicas`, an event is handled only
-        once that many have it, so that a failover cannot undo it.
+        `stream` is one stream or several. An event is acknowledged when the handler returns.
         """
-        reader = Reader(self._link, stream, group, consumer, idle, trim, replicas)
-        while reader.is_open:
-            for event in await reader.fetch():
-                if not reader.is_open:
-                    return
-                try:
-                    await handler(event)
-                except Exception:
-                    reader.report_failure(event)
-                else:
-                    await reader.acknowledge(event)
+        await self.consume_batches(stream, group, lambda events: handler(events[0]), size=1, **options)
+
+    async def consume_batches(
+        self,
+        stream: str | Sequence[str],
+        group: str,
+        handler: Callable[[list[Event]], Awaitable[object]],
+        *,
+        size: int = 100,
+        **options: Unpack[ReaderOptions],
+    ) -> None:
+        """As `consume`, for up to `size` events of one stream at a time, and never more than 100.
+
+        A batch fails as a whole. Its events then come again one by one, so that a bad one fails alone.
+        """
+        await Reader(self._link, stream, group, size, **options).run(handler, lambda: False)
 
     async def __aenter__(self) -> Self:
         return self

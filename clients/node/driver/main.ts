@@ -1,39 +1,33 @@
 // The conformance driver.
 
 import { createInterface } from "node:readline";
-import { createClient, createCluster, createSentinel } from "redis";
-import { LockBusyError, Seckill, type SaleEvent, type Settings } from "../src/index.js";
+import { LockBusyError, Seckill, type ImportedOrder, type NewSettings, type SaleEvent } from "../src/index.js";
+import { connect, type UsersClient } from "./clients.js";
 import { Conversation, type Request } from "./protocol.js";
 
-type Library = Awaited<ReturnType<typeof connect>>;
+interface Library {
+  user: UsersClient;
+  shop: Seckill;
+}
 
 const libraries = new Map<string, Library>();
 const running = new Map<number, Conversation>();
 
-async function connect({ topology, port, resp: RESP, deadline }: Request) {
-  const socket = { host: "127.0.0.1", port };
-  const single = topology === "single" ? createClient({ socket, RESP }) : undefined;
-  const client =
-    single ??
-    (topology === "cluster"
-      ? createCluster({ rootNodes: [{ socket }], RESP })
-      : createSentinel({ name: "shop", sentinelRootNodes: [socket], RESP }));
-  (client as NodeJS.EventEmitter).on("error", (error) => console.error(String(error)));
-  await client.connect();
-  return { single, client, shop: new Seckill(client, { deadline }) };
-}
-
 async function perform(request: Request, conversation: Conversation): Promise<unknown> {
-  if (request.op === "connect") return void libraries.set(request.client, await connect(request));
+  if (request.op === "connect") {
+    const user = await connect(request);
+    return void libraries.set(request.client, { user, shop: new Seckill(user.client, { deadline: request.deadline }) });
+  }
   const library = libraries.get(request.client)!;
   const { shop } = library;
   const { order, id } = request;
   const { signal } = conversation;
   const restock = !request.norestock;
-  const sale = () => shop.sale(request.key);
-  const cart = () => shop.cart(request.keys);
+  const timed = <T extends { within(ms: number): T }>(it: T): T => (request.within ? it.within(request.within) : it);
+  const sale = () => timed(shop.sale(request.key));
+  const cart = () => timed(shop.cart(request.keys));
   const ops: Record<string, () => Promise<unknown>> = {
-    close: () => shop.close().then(() => library.client.destroy()),
+    close: () => shop.close().then(() => library.user.destroy()),
     create: () => sale().create(request.stock, settings(request)),
     alter: () => sale().alter(settings(request)),
     restock: () => sale().restock(request.delta, { id }),
@@ -43,7 +37,7 @@ async function perform(request: Request, conversation: Conversation): Promise<un
     cancel: () => sale().cancel(order),
     refund: () => sale().refund(order, { restock }),
     extend: () => sale().extend(order, request.ms),
-    amend: () => sale().amend(order, request.delta, { id, restock }),
+    amend: () => sale().amend(order, request.delta, { ...request, restock }),
     mbuy: () => cart().buy(request.quantities, { ...request, signal }),
     mconfirm: () => cart().confirm(order),
     mcancel: () => cart().cancel(order),
@@ -57,16 +51,31 @@ async function perform(request: Request, conversation: Conversation): Promise<un
     orders: () => collect(sale().orders(request.state)),
     lock: () => hold(shop, request, conversation),
     lockinfo: () => shop.lockInfo(request.key),
-    read: () =>
-      shop.consume(request.stream, request.group, (event) => handle(event, conversation), { ...request, signal }),
+    take: () => timed(shop.counter(request.key)).take(request.quantity, { signal }),
+    addunits: () => sale().addUnits(request.names, { id }),
+    units: () => collect(sale().units()),
+    seatmap: async () => (await sale().seatMap())?.toString("hex"),
+    import: () =>
+      sale().importOrder({
+        ...request,
+        deadline: request.deadline ? new Date(request.deadline) : undefined,
+      } as ImportedOrder),
+    recover: () => shop.recover(request.key),
+    unlock: () => shop.unlock(request.keys, request),
+    renew: () => shop.renew(request.keys, request),
+    read: () => read(shop, request, conversation),
     load: () => load(library, request),
   };
   return ops[request.op]!();
 }
 
-function settings(request: Request): Settings {
-  const native = ([name, value]: [string, number | string | boolean]): [string, unknown] => {
+function settings(request: Request): NewSettings {
+  const native = ([name, value]: [string, unknown]): [string, unknown] => {
     if (value === 0 || value === "") return [name, null];
+    if (name === "period") {
+      const { ms, from } = value as { ms: number; from: number };
+      return [name, { length: ms, from: new Date(from) }];
+    }
     return [name, name === "start" || name === "end" ? new Date(Number(value)) : value];
   };
   return Object.fromEntries(Object.entries(request.settings).map(native));
@@ -79,10 +88,10 @@ async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
 }
 
 async function hold(shop: Seckill, request: Request, conversation: Conversation): Promise<boolean> {
-  const { keys, ttl, wait, keep, shared } = request;
+  const { keys, ttl, wait, keep, longest, shared } = request;
   const mode = shared === 0 ? { shared: true } : { permits: shared };
   try {
-    await using lease = await shop.lock(keys, { ttl, wait, keep, ...mode, signal: conversation.signal });
+    await using lease = await shop.lock(keys, { ttl, wait, keep, longest, ...mode, signal: conversation.signal });
     lease.signal.addEventListener("abort", () => conversation.tell("lost"));
     conversation.write({ note: "held", token: lease.token, fence: lease.fence });
     while ((await conversation.word()) === "reenter") {
@@ -98,29 +107,48 @@ async function hold(shop: Seckill, request: Request, conversation: Conversation)
   return true;
 }
 
-async function handle(event: SaleEvent, conversation: Conversation): Promise<void> {
-  conversation.write({ note: "event", event: event.type, ...event });
-  if ((await conversation.word()) !== "done") throw new Error("told to fail");
+function read(shop: Seckill, request: Request, conversation: Conversation): Promise<void> {
+  const { streams, group, batch: size, dead: deadLetters } = request;
+  const fields = (event: SaleEvent) => ({ event: event.type, ...event });
+  const report = (error: unknown) => conversation.write({ note: "trouble", message: String(error) });
+  const options = {
+    ...request,
+    deadLetters,
+    signal: conversation.signal,
+    onError: request.report ? report : undefined,
+  };
+
+  async function handle(note: object): Promise<void> {
+    conversation.write(note);
+    if ((await conversation.word()) !== "done") throw new Error("told to fail");
+  }
+
+  if (size === undefined)
+    return shop.consume(streams, group, (it) => handle({ note: "event", ...fields(it) }), options);
+  const handler = (events: SaleEvent[]) => handle({ note: "events", events: events.map(fields) });
+  return shop.consumeBatches(streams, group, handler, { ...options, size });
 }
 
-async function load({ shop, single }: Library, request: Request): Promise<number> {
-  const { key, sha, replicas, prefix } = request;
-  const sale = shop.sale(key);
+async function load({ shop, user }: Library, request: Request): Promise<number> {
+  const { keys, scripts, prefix } = request;
   const until = performance.now() + request.ms;
   let total = 0;
 
-  async function byLua(name: string, sha: string): Promise<unknown> {
-    const buying = single!.evalSha(sha, { keys: [key], arguments: ["1", name, name] });
-    const reply =
-      replicas === undefined ? await buying : (await Promise.all([buying, single!.wait(replicas, 1000)]))[0];
-    return (reply as unknown[])[0];
+  function expectOk(status: unknown): void {
+    if (status !== "OK") throw new Error(`a call answered ${String(status)}`);
   }
 
   async function caller(number: number): Promise<void> {
+    const key = keys[number % keys.length]!;
+    const sale = shop.sale(key);
     for (let count = 0; performance.now() < until; count++, total++) {
       const name = `${prefix}-${number}-${count}`;
-      const status = sha ? await byLua(name, sha) : (await sale.buy({ buyer: name, order: name })).status;
-      if (status !== "OK") throw new Error(`a purchase answered ${String(status)}`);
+      if (scripts) {
+        for (const sha of scripts) expectOk(((await user.runScript(sha, key, name)) as unknown[])[0]);
+      } else {
+        expectOk((await sale.buy({ buyer: name, order: name })).status);
+        expectOk((await sale.confirm(name)).status);
+      }
     }
   }
 

@@ -1,6 +1,6 @@
 // The requests and answers that clients/conformance/README.md describes.
 
-import { LockLostError, UnknownOutcomeError, type OrderState } from "../src/index.js";
+import { LockLostError, LostWritesError, UnknownOutcomeError, type OrderState } from "../src/index.js";
 
 /** Each op reads only the fields that it is sent. */
 export interface Request {
@@ -12,10 +12,14 @@ export interface Request {
   port: number;
   resp: 2 | 3;
   deadline: number;
+  database?: number;
+  sentinels?: number[];
+  readonly?: boolean;
+  within?: number;
   key: string;
   keys: string[];
   stock: number;
-  settings: Record<string, number | string | boolean>;
+  settings: Record<string, unknown>;
   order: string;
   buyer: string;
   id: string;
@@ -31,12 +35,20 @@ export interface Request {
   wait: number;
   shared?: number;
   keep?: number;
-  stream: string;
+  token: string;
+  longest?: number;
+  quantity: number;
+  names: string[];
+  pick?: string[];
+  drop?: string[];
+  streams: string[];
+  batch?: number;
+  dead?: string;
+  report?: boolean;
   group: string;
   callers: number;
   prefix: string;
-  sha?: string;
-  replicas?: number;
+  scripts?: string[];
 }
 
 /** A running request's side of the conversation. */
@@ -69,6 +81,7 @@ export class Conversation {
   fail(error: unknown): void {
     const message = String(error);
     if (error instanceof UnknownOutcomeError) this.write({ error: "unknown", message, id: error.id });
+    else if (error instanceof LostWritesError) this.write({ error: "lostwrites", message });
     else if (error instanceof LockLostError) this.write({ error: "lost", message });
     else this.write({ error: this.signal.aborted && error === this.signal.reason ? "cancelled" : "failed", message });
   }

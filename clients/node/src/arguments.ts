@@ -1,6 +1,6 @@
 // Checks the caller's values and turns them into a command's arguments.
 
-import type { Settings } from "./types.js";
+import type { NewSettings } from "./types.js";
 
 export type Argument = string | Buffer;
 
@@ -35,6 +35,22 @@ export function integer(name: string, value: number, least?: number): string {
   return String(whole(name, value, least));
 }
 
+export function moment(name: string, value: Date): string {
+  if (!(value instanceof Date)) throw new TypeError(`${name} must be a Date`);
+  return integer(name, value.getTime(), 0);
+}
+
+/** The names of units, behind their keyword and their count. */
+export function nameList(keyword: string, names: readonly string[] | undefined): string[] {
+  if (names === undefined) return [];
+  if (typeof names === "string") throw new TypeError(`${keyword.toLowerCase()} must be an array of names`);
+  return [
+    keyword,
+    String(names.length),
+    ...names.map((name) => sized("a unit's name", text("a unit's name", name), 128)),
+  ];
+}
+
 export function keyList(keys: readonly string[]): string[] {
   if (typeof keys === "string") throw new TypeError("keys must be an array");
   if (keys.length === 0 || keys.length > 128 || new Set(keys).size < keys.length) {
@@ -43,7 +59,7 @@ export function keyList(keys: readonly string[]): string[] {
   return [...keys];
 }
 
-export function settingList(settings: Settings, toKey: (name: string) => string): Argument[] {
+export function settingList(settings: NewSettings, toKey: (name: string) => string): Argument[] {
   return Object.entries(settings).flatMap(([name, value]: [string, unknown]) => {
     if (value === undefined) return [];
     switch (name) {
@@ -55,14 +71,20 @@ export function settingList(settings: Settings, toKey: (name: string) => string)
         return [name.toUpperCase(), integer(name, (value ?? 0) as number, 0)];
       case "start":
       case "end":
-        if (value !== null && !(value instanceof Date)) throw new TypeError(`${name} must be a Date`);
-        return [name.toUpperCase(), integer(name, value?.getTime() ?? 0, 0)];
+        return [name.toUpperCase(), value === null ? "0" : moment(name, value as Date)];
       case "stream":
         return ["STREAM", value === null || value === "" ? "" : toKey(value as string)];
       case "paused":
         return [value ? "PAUSE" : "RESUME"];
       case "draw":
         return value ? ["DRAW"] : [];
+      case "kind":
+        if (value !== "seats" && value !== "codes") throw new RangeError('kind must be "seats" or "codes"');
+        return [value.toUpperCase()];
+      case "period": {
+        const { length, from } = value as NonNullable<NewSettings["period"]>;
+        return ["PERIOD", integer("a period's length", length, 1), moment("a period's start", from)];
+      }
       default:
         throw new TypeError(`a sale has no setting ${JSON.stringify(name)}`);
     }

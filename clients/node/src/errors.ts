@@ -13,6 +13,11 @@ export class ServerError extends SeckillError {
   readonly code = this.message.replace(/ .*/s, "");
 }
 
+/** The server may have lost writes, and refuses this one. The message says how to go on. Nothing changed. */
+export class LostWritesError extends ServerError {
+  override name = "LostWritesError";
+}
+
 /** No server took the command before its deadline, or the library is closed. Nothing changed. */
 export class UnavailableError extends SeckillError {
   override name = "UnavailableError";

@@ -2,7 +2,7 @@
 
 export * from "./errors.js";
 export type { Lease } from "./locks.js";
-export type { Cart, Sale } from "./sales.js";
+export type { Cart, Counter, Sale } from "./sales.js";
 export { Seckill } from "./seckill.js";
-export type { Client } from "./transport.js";
+export type { Client } from "./clients/servers.js";
 export type * from "./types.js";

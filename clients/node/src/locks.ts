@@ -1,26 +1,24 @@
 // Taking, keeping and giving up a lock.
 //
-// A waiter queues in the server with BLOCK, on a connection of the library's own, but that reply only wakes it. A grant
-// always comes from a LOCK that does not block, on the user's client, whose time of sending says how long the lease is
-// sure to last. The same LOCK, sent now and then, serves waiters that have no connection or whose server went silent.
+// A waiter queues in the server with BLOCK, on a connection of its own, but that reply only wakes it. A grant always
+// comes from a LOCK that does not block, whose time of sending says how long the lease is sure to last. The same LOCK,
+// sent now and then, serves waiters that have no connection or whose server went silent.
 
 import { randomUUID } from "node:crypto";
-import type { Apart } from "./apart.js";
 import { integer, keyList, whole } from "./arguments.js";
-import { Delivery } from "./delivery.js";
-import { LockBusyError, LockLostError, UnavailableError } from "./errors.js";
-import { track, type Link } from "./link.js";
+import { Failure } from "./delivery/failure.js";
+import { track, type Link } from "./delivery/link.js";
+import { LockBusyError, LockLostError, LostWritesError, UnavailableError } from "./errors.js";
 import { Places } from "./places.js";
 import { after, jitter, now, pause, unlessAborted } from "./time.js";
-import type { Command } from "./transport.js";
 import type { LockOptions } from "./types.js";
 
-const LONGEST_BLOCK = 60_000;
+const LONGEST_BLOCK = 3650 * 86_400_000;
+const QUEUED_POLL = 10_000;
 // How long a caller who is leaving anyway waits for the server.
 const GRACE = 1000;
-// The holder is told with a tenth of the lease left, for clocks that drift and timers that are late.
-const SURE_SHARE = 0.9;
-const LATE = "it was not renewed in time";
+// The rest of a lease is left for clocks that drift.
+const SURE_SHARE = 0.99;
 
 /** A lock that has been granted. It is renewed until it is released. */
 export interface Lease extends AsyncDisposable {
@@ -39,18 +37,21 @@ export interface Lease extends AsyncDisposable {
   release(): Promise<void>;
 }
 
+export function lockCommand(name: string, keys: string[], ...args: string[]): string[] {
+  const head = keys.length === 1 ? [`SECKILL.${name}`] : [`SECKILL.M${name}`, String(keys.length)];
+  return [...head, ...keys, ...args];
+}
+
 /** What the acquisitions of one library share. */
 export class Locks {
   readonly link: Link;
-  readonly apart: Apart;
   readonly places: Places;
   readonly active = new Set<Acquisition>();
   waiters = 0;
   #isClosed = false;
 
-  constructor(link: Link, apart: Apart, waitingConnections: number) {
+  constructor(link: Link, waitingConnections: number) {
     this.link = link;
-    this.apart = apart;
     this.places = new Places(waitingConnections);
   }
 
@@ -60,7 +61,13 @@ export class Locks {
     return new Acquisition(this, keys, options).acquire(options.signal);
   }
 
-  /** Tells holders and waiters to leave. A lock whose holder is still at work is left to expire. */
+  /** Frees the lock or withdraws the waiter. It is false only if the lock is known not to have been held. */
+  async unlock(keys: string[], token: string, options: string[]): Promise<boolean> {
+    const request = this.link.start({ key: keys[0]!, args: lockCommand("UNLOCK", keys, token, ...options), id: token });
+    return (await request.reply) === keys.length || request.mayHaveRun;
+  }
+
+  /** Tells holders and waiters to leave, and gives them a moment to do so. */
   async close(): Promise<void> {
     this.#isClosed = true;
     for (const acquisition of this.active) acquisition.close();
@@ -77,6 +84,7 @@ class Acquisition {
   readonly #token = randomUUID();
   readonly #ttl: number;
   readonly #wait: number;
+  readonly #longest: number;
   readonly #mode: string[];
   readonly #keep: string[];
   readonly #waiting = new AbortController();
@@ -85,23 +93,25 @@ class Acquisition {
   readonly #inFlight = new Set<Promise<unknown>>();
   #mayHold = false;
   #isQueueing = false;
-  #hasPlace = false;
+  #block: { server: string; hangUp: AbortController } | undefined;
   #wake = new AbortController();
   #fence = 0;
   #entries = 0;
   #sureUntil = 0;
+  #renewUntil = Infinity;
   #hasThrown = false;
   #expiry: NodeJS.Timeout | undefined;
   #nextRenewal: NodeJS.Timeout | undefined;
 
   constructor(locks: Locks, keys: readonly string[], options: LockOptions) {
-    const { ttl = 30_000, wait = Infinity, shared, permits, keep } = options;
+    const { ttl = 30_000, wait = Infinity, shared, permits, keep, longest } = options;
     this.#locks = locks;
     this.#link = locks.link;
     this.#names = keyList(keys);
-    this.#keys = this.#names.map(locks.link.transport.toKey);
+    this.#keys = this.#names.map(locks.link.toKey);
     this.#ttl = whole("ttl", ttl, 1);
     this.#wait = wait === Infinity ? wait : whole("wait", wait, 0);
+    this.#longest = longest === undefined ? Infinity : whole("longest", longest, 1);
     this.#mode = permits !== undefined ? ["SHARED", integer("permits", permits, 1)] : shared ? ["SHARED", "0"] : [];
     this.#keep = keep === undefined ? [] : ["KEEP", integer("keep", keep, 0)];
     if (this.#keep.length > 0 && this.#mode.length > 0) throw new TypeError("keep needs an exclusive lock");
@@ -117,6 +127,7 @@ class Acquisition {
       this.#waiting.signal.throwIfAborted();
       this.#waiting.abort();
       this.#fence = fence;
+      this.#renewUntil = sentAt + this.#longest;
       this.#prove(sentAt);
       this.#renewAt(sentAt + this.#ttl / 3);
       return this.#enter();
@@ -134,7 +145,10 @@ class Acquisition {
     const until = now() + this.#wait;
     for (let staleGrants = 0; ;) {
       this.#wake = new AbortController();
-      const [fence, sentAt] = await this.#try();
+      const [fence, sentAt, isStopped] = await this.#try().catch((error: unknown) => {
+        if (error instanceof LostWritesError && now() < until) return [undefined, 0, true] as const;
+        throw error;
+      });
       if (fence !== undefined) {
         if (now() < sentAt + this.#ttl * SURE_SHARE) return [fence, sentAt];
         // A grant that took a whole lease to arrive proves nothing, so it is asked for once more.
@@ -142,40 +156,53 @@ class Acquisition {
         continue;
       }
       if (now() >= until) throw new LockBusyError(`${this.#name()} is busy`);
-      if (!this.#isQueueing) void track(this.#inFlight, this.#queue(until));
+      if (!isStopped && !this.#isQueueing) void track(this.#inFlight, this.#queue(until));
+      if (this.#block?.server !== this.#link.servers.find(this.#keys[0]!)) this.#block?.hangUp.abort();
       // Together, the waiters that have no place in the server ask about 200 times a second at most.
-      const interval = jitter(Math.max(this.#hasPlace ? 1000 : 50, this.#locks.waiters * 5));
+      const interval = this.#block ? QUEUED_POLL : jitter(Math.max(50, this.#locks.waiters * 5));
       await pause(Math.min(interval, until - now()), this.#wake.signal);
     }
   }
 
-  async #try(): Promise<[fence: number | undefined, sentAt: number]> {
+  async #try(): Promise<[fence: number | undefined, sentAt: number, isStopped?: boolean]> {
+    const options = ["TOKEN", this.#token, ...this.#mode, ...this.#watchdog(this.#longest)];
+    const args = lockCommand("LOCK", this.#keys, String(this.#ttl), ...options);
     const { signal } = this.#waiting;
-    signal.throwIfAborted();
-    const ttl = String(this.#ttl);
-    const command = this.#command("LOCK", ttl, "TOKEN", this.#token, ...this.#mode, "WATCHDOG", ttl);
-    const delivery = new Delivery(this.#token, now() + this.#link.deadline);
+    const request = this.#link.start<[string, number] | null>({ key: this.#keys[0]!, args, id: this.#token, signal });
     const mayHaveHeld = this.#mayHold;
     this.#mayHold = true;
-    const grant = await track(this.#inFlight, this.#link.deliver<[string, number] | null>(command, delivery, signal));
-    this.#mayHold = mayHaveHeld || grant !== null || delivery.mayHaveRun;
-    return [grant?.[1], delivery.sentAt];
+    const landing = request.reply.catch(async () => (await request.flight, null));
+    void track(this.#inFlight, landing);
+    let grant = null;
+    try {
+      grant = await request.reply;
+      return [grant?.[1], request.sentAt];
+    } finally {
+      this.#mayHold = mayHaveHeld || grant !== null || request.mayHaveRun;
+    }
+  }
+
+  #watchdog(left: number): string[] {
+    const length = Math.floor(Math.min(this.#ttl, left));
+    return length > 0 ? ["WATCHDOG", String(length)] : [];
   }
 
   async #queue(until: number): Promise<void> {
     const { signal } = this.#waiting;
+    const key = this.#keys[0]!;
     this.#isQueueing = true;
     this.#mayHold = true;
     await this.#locks.places.use(signal, async () => {
-      const block = Math.ceil(Math.min(Math.max(until - now(), 1), LONGEST_BLOCK));
-      const options = ["TOKEN", this.#token, ...this.#mode, "BLOCK", String(block)];
-      this.#hasPlace = true;
-      try {
-        await this.#locks.apart.send([this.#command("LOCK", String(this.#ttl), ...options)], block, signal);
-      } catch {
-        await pause(jitter(100), signal); // The next try reports an error that lasts.
-      }
-      this.#hasPlace = false;
+      const server = this.#link.servers.find(key);
+      if (server === undefined) return pause(jitter(100), signal);
+      const blocksFor = Math.ceil(Math.min(Math.max(until - now(), 1), LONGEST_BLOCK));
+      const options = ["TOKEN", this.#token, ...this.#mode, "BLOCK", String(blocksFor)];
+      const command = { key, args: lockCommand("LOCK", this.#keys, String(this.#ttl), ...options), blocksFor };
+      const hangUp = new AbortController();
+      this.#block = { server, hangUp };
+      const reply = await this.#link.sendApart(server, command, { unwanted: signal, hangUp: hangUp.signal });
+      this.#block = undefined;
+      if (reply instanceof Failure) await pause(jitter(100), signal); // The next try reports an error that lasts.
     });
     this.#isQueueing = false;
     this.#wake.abort();
@@ -219,6 +246,7 @@ class Acquisition {
   }
 
   #renewAt(moment: number): void {
+    if (moment >= this.#renewUntil) return;
     this.#nextRenewal = after(moment - now(), () => {
       // Each renewal starts on time, even if the one before it hangs.
       this.#renewAt(now() + this.#ttl / 3);
@@ -227,12 +255,18 @@ class Acquisition {
   }
 
   async #renew(until: number): Promise<void> {
-    const ttl = String(this.#ttl);
-    const command = this.#command("RENEW", this.#token, ttl, "WATCHDOG", ttl);
-    const delivery = new Delivery(undefined, until);
-    const reply = await this.#link.deliver<number>(command, delivery, this.#renewing.signal);
+    if (now() >= this.#renewUntil) return;
+    const request = this.#link.start({
+      key: this.#keys[0]!,
+      args: () =>
+        lockCommand("RENEW", this.#keys, this.#token, String(this.#ttl), ...this.#watchdog(this.#renewUntil - now())),
+      id: this.#token,
+      within: Math.min(until, this.#renewUntil) - now(),
+      signal: this.#renewing.signal,
+    });
+    const reply = await request.reply;
     if (!this.#isHeld()) return;
-    if (reply === 1) this.#prove(delivery.sentAt);
+    if (reply === 1) this.#prove(request.sentAt);
     else this.#lose("the server no longer has it");
   }
 
@@ -243,7 +277,9 @@ class Acquisition {
   }
 
   #isHeld(): boolean {
-    if (!this.#renewing.signal.aborted && now() >= this.#sureUntil) this.#lose(LATE);
+    if (!this.#renewing.signal.aborted && now() >= this.#sureUntil) {
+      this.#lose(now() >= this.#renewUntil ? "its longest time has passed" : "it was not renewed in time");
+    }
     return !this.#renewing.signal.aborted;
   }
 
@@ -279,32 +315,22 @@ class Acquisition {
     this.#stopRenewing();
     this.#wake.abort();
     this.#locks.active.delete(this);
-    if (this.#link.isClosed || !this.#mayHold) return Promise.resolve(true);
-    const unlocking = this.#link.spawn(this.#unlock(options));
+    if (!this.#mayHold) return Promise.resolve(true);
+    const unlocking = this.#link.spawn(this.#locks.unlock(this.#keys, this.#token, options));
     if (this.#inFlight.size > 0) void this.#link.spawn(this.#undoLateGrants(unlocking));
     return unlocking;
-  }
-
-  async #unlock(options: string[]): Promise<boolean> {
-    const delivery = new Delivery(this.#token, now() + this.#link.deadline);
-    const freed = await this.#link.deliver<number>(this.#command("UNLOCK", this.#token, ...options), delivery);
-    return freed === this.#keys.length || delivery.mayHaveRun;
   }
 
   /** A LOCK on another connection can arrive after the UNLOCK, so that is repeated until each is answered. */
   async #undoLateGrants(unlocking: Promise<boolean>): Promise<void> {
     await unlocking.catch(() => undefined);
-    for (let isLast = false; !isLast && this.#link.transport.isOpen;) {
+    const until = now() + this.#link.deadline;
+    for (let isLast = false; !isLast;) {
       await pause(250, undefined, Promise.allSettled(this.#inFlight));
-      isLast = this.#inFlight.size === 0;
-      await this.#unlock([]).catch(() => undefined);
+      isLast = this.#inFlight.size === 0 || now() >= until;
+      if (isLast) this.#block?.hangUp.abort();
+      await this.#locks.unlock(this.#keys, this.#token, []).catch(() => undefined);
     }
-  }
-
-  #command(name: string, ...args: string[]): Command {
-    const keys = this.#keys;
-    const head = keys.length === 1 ? [`SECKILL.${name}`] : [`SECKILL.M${name}`, String(keys.length)];
-    return { key: keys[0]!, args: [...head, ...keys, ...args] };
   }
 
   #lossOf(reason: string): LockLostError {

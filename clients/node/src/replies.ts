@@ -1,4 +1,4 @@
-// Reads the server's maps, which the transport gives as flat lists of buffers and numbers in either protocol.
+// Reads the server's maps, which are flat lists of buffers and numbers.
 
 import type { Order } from "./types.js";
 
@@ -23,5 +23,11 @@ export function fromMap<T>(reply: Raw, readers: Readers<T> = {}): T {
 }
 
 export function toOrder(reply: Raw): Order {
-  return fromMap<Order>(reply, { created: date, deadline: date, late: date, data: bytes });
+  return fromMap<Order>(reply, {
+    created: date,
+    deadline: date,
+    late: date,
+    data: bytes,
+    units: (raw) => (raw as Raw[]).map(String),
+  });
 }

@@ -3,6 +3,8 @@
 // setTimeout fires at once if it is given more than this, which is 24 days.
 export const LONGEST_TIMER = 2 ** 31 - 1;
 
+export const NO_REPLY = "no reply in time";
+
 export const now = (): number => performance.now();
 
 export function after(ms: number, action: () => void): NodeJS.Timeout {
@@ -24,6 +26,14 @@ export function pause(ms: number, signal?: AbortSignal, work?: Promise<unknown>)
     signal?.addEventListener("abort", end);
     work?.then(end, end);
     if (signal?.aborted) end();
+  });
+}
+
+/** Settles as `work` does, unless `ms` pass first. The work itself goes on. */
+export function inTime<T>(ms: number, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = after(ms, () => ms <= LONGEST_TIMER && reject(new Error(NO_REPLY)));
+    void work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }
 

@@ -17,7 +17,8 @@ export type Status =
   | "EXPIRED"
   | "REFUNDED"
   | "EXCEEDED"
-  | "STALE";
+  | "STALE"
+  | "TAKEN";
 export type SaleState = "notstarted" | "open" | "paused" | "ended";
 export type OrderState = "queued" | "held" | "sold" | "cancelled" | "expired" | "refunded";
 
@@ -42,6 +43,19 @@ export interface Settings {
   draw?: boolean;
 }
 
+/** The settings of a new sale, of which these cannot be changed later. */
+export interface NewSettings extends Settings {
+  kind?: "seats" | "codes";
+  /** How often `limit` renews, and a time at which a period begins. */
+  period?: { length: number; from: Date };
+}
+
+/** A lock and the token that holds it. A `Lease` is one. */
+export interface Holder {
+  readonly key: string;
+  readonly token: string;
+}
+
 export interface CartBuyOptions {
   buyer?: string;
   /** A purchase is made once for each order id. It is random unless it is given. */
@@ -50,17 +64,41 @@ export interface CartBuyOptions {
   hold?: number;
   /** Up to 1,024 bytes of your own, kept with the order and its events. */
   data?: string | Uint8Array;
+  /** The seats to buy, of a cart's first sale. */
+  pick?: readonly string[];
+  /** Asks for seats side by side. */
+  together?: boolean;
   /** Gives up. A purchase that may have been sent rejects with `UnknownOutcomeError`. */
   signal?: AbortSignal;
 }
 
 export interface BuyOptions extends CartBuyOptions {
-  /** 1 by default. */
+  /** By default 1, or as many as are picked. */
   quantity?: number;
   /** Joins the sale's queue if there are no units. */
   queue?: boolean;
   /** Buys only while this lock is held. */
-  lock?: { readonly key: string; readonly token: string };
+  lock?: Holder;
+}
+
+export interface TakeOptions {
+  /** Takes only while this lock is held. */
+  lock?: Holder;
+  /** Gives up. A call that may have been sent rejects with `UnknownOutcomeError`. */
+  signal?: AbortSignal;
+}
+
+/** An order as your database has it. */
+export interface ImportedOrder {
+  order: string;
+  state: Exclude<OrderState, "queued">;
+  quantity: number;
+  buyer?: string;
+  /** A held order needs it. */
+  deadline?: Date;
+  ordered?: number;
+  data?: string | Uint8Array;
+  pick?: readonly string[];
 }
 
 export interface RefundOptions {
@@ -71,6 +109,12 @@ export interface RefundOptions {
 export interface AmendOptions extends RefundOptions {
   /** An order takes each id once. */
   id: string;
+}
+
+export interface SeatOptions {
+  /** The seats to give back and to take. The delta is then their difference, which may be 0. */
+  drop?: readonly string[];
+  pick?: readonly string[];
 }
 
 export interface LockOptions {
@@ -84,23 +128,37 @@ export interface LockOptions {
   permits?: number;
   /** Leaves an exclusive lock taken this long after its release. */
   keep?: number;
+  /** Stops the renewals this long after the grant. The lock is lost when its last lease ends. */
+  longest?: number;
   /** Ends the wait. It does nothing once the lock is granted. */
   signal?: AbortSignal;
 }
 
 export interface ConsumeOptions {
-  /** By default, the host's name and the process id. */
+  /** The reader's name in the group, which no other may have. By default, the host's name and the process id. */
   consumer?: string;
   /** How long an event that failed, or whose worker died, waits before it comes again. A minute by default. */
   idle?: number;
   /** Removes the entries that every group has acknowledged. */
   trim?: boolean;
-  /** Handles an event only once this many replicas have it, so that a failover cannot undo it. */
-  replicas?: number;
+  /** An event that fails on this delivery, or a later one, is moved to the stream `deadLetters`. */
+  tries?: number;
+  deadLetters?: string;
   /** Stops the reader, after the event that it is handling. */
   signal?: AbortSignal;
   /** Hears of what the reader rides out: a handler's error, or a server that is away. It logs by default. */
   onError?: (error: unknown, event?: SaleEvent) => void;
+}
+
+export interface BatchOptions extends ConsumeOptions {
+  /** The most events in a batch. It is 100 by default, and never more. */
+  size?: number;
+}
+
+export interface Take {
+  status: Status;
+  available: number;
+  taken: number;
 }
 
 export interface Purchase {
@@ -109,6 +167,8 @@ export interface Purchase {
   /** 0 for a repeat, which the library's own resend can be. Go by the status. */
   taken: number;
   order: string;
+  /** The order's seats or codes, if the sale has them. */
+  names?: string[];
 }
 
 export interface Settlement {
@@ -146,6 +206,8 @@ export interface CartOutcome extends Settlement {
 
 export interface CartPurchase extends CartOutcome {
   order: string;
+  /** The order's seats or codes, if the first sale has them. */
+  names?: string[];
 }
 
 export interface CartExtension extends Extension {
@@ -183,6 +245,9 @@ export interface SaleInfo extends Stock {
   maxqueue?: number;
   commitment?: string;
   seed?: string;
+  kind?: "seats" | "codes";
+  period?: number;
+  renews?: Date;
 }
 
 export interface Order {
@@ -196,6 +261,15 @@ export interface Order {
   ordered: number;
   late?: Date;
   position?: number;
+  /** Its seats or codes. */
+  units?: string[];
+}
+
+export interface Unit {
+  /** A code that was never sold has none. */
+  name?: string;
+  state: "free" | "held" | "sold" | "lost";
+  order?: string;
 }
 
 export interface Buyer {
@@ -219,8 +293,11 @@ export interface LockInfo {
 }
 
 export interface SaleEvent {
-  /** The stream entry's id. It is the same each time that this event is delivered. */
+  stream: string;
+  /** The stream entry's id. After a failover, an event can come again under another. */
   entry: string;
+  /** How often the event has come, counting this time. */
+  deliveries: number;
   type: OrderState | "extended" | "amended";
   sale: string;
   order?: string;
@@ -235,4 +312,6 @@ export interface SaleEvent {
   norestock: boolean;
   /** The order's state until this event. */
   from?: OrderState;
+  /** The order's seats or codes. */
+  units?: string[];
 }

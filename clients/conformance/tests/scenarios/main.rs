@@ -138,6 +138,27 @@ macro_rules! driver {
     };
 }
 
+/// The scenarios in which a client's versions differ, for the oldest that a library supports.
+macro_rules! oldest_driver {
+    ($program:literal) => {
+        use std::sync::{Arc, LazyLock};
+
+        use conformance::Driver;
+
+        fn shared_process() -> Arc<Driver> {
+            static DRIVER: LazyLock<Arc<Driver>> = LazyLock::new(|| Driver::start($program, "shared").into());
+            Arc::clone(&DRIVER)
+        }
+
+        scenarios! {
+            calls in shared_process { locks [Topology: Single], named_units [Topology: Resp2 Cluster], }
+            merging in shared_process { a_mistake_fails_one_caller, }
+            moves in shared_process { purchases_are_made_once [Move: SentinelFailover ClusterCrash Reshard], }
+            readers in shared_process { resume_their_own_events_after_a_crash [Topology: Single], }
+        }
+    };
+}
+
 macro_rules! package {
     ($folder:literal) => {
         #[test]
@@ -158,7 +179,18 @@ mod java {
 }
 
 mod node {
-    driver!("node/driver");
+    mod redis {
+        driver!("node/driver");
+    }
+    mod redis_oldest {
+        oldest_driver!("node/driver-oldest");
+    }
+    mod ioredis {
+        driver!("node/driver-ioredis");
+    }
+    mod ioredis_oldest {
+        oldest_driver!("node/driver-ioredis-oldest");
+    }
     package!("node");
 }
 
@@ -168,6 +200,12 @@ mod python {
     }
     mod sync {
         driver!("python/driver-sync");
+    }
+    mod asyncio_oldest {
+        oldest_driver!("python/driver-asyncio-oldest");
+    }
+    mod sync_oldest {
+        oldest_driver!("python/driver-sync-oldest");
     }
     package!("python");
 }

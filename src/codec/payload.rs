@@ -6,12 +6,11 @@
 
 use super::wire::{Invalid, Reader, Write, ensure};
 
-/// What every release reads. A payload names the lowest format that can hold it.
-pub const FIRST_FORMAT: u8 = 1;
-pub const NEWEST_FORMAT: u8 = 2;
+/// The format that this release writes. It reads every earlier one too.
+const FORMAT: u8 = 3;
 
 /// The whole payload of the kind `Nothing`.
-pub const NOTHING: &[u8] = &[FIRST_FORMAT, Kind::Nothing as u8, 0];
+pub const NOTHING: &[u8] = &[FORMAT, Kind::Nothing as u8, 0];
 
 /// A snapshot's payloads end at the first effect past this size.
 const CHUNK_BYTES: usize = 16 * 1024;
@@ -24,6 +23,10 @@ pub enum Kind {
     LockChanges,
     NewSale,
     SaleChanges,
+    /// Entries for a stream.
+    StreamEntries,
+    /// Asks a replica to acknowledge.
+    Request,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,10 +44,11 @@ impl Header {
     pub fn read(input: &mut Reader) -> Result<Self, Invalid> {
         use Kind::*;
         ensure(
-            (FIRST_FORMAT..=NEWEST_FORMAT).contains(&input.byte()?),
+            (1..=FORMAT).contains(&input.byte()?),
             "its format version is unknown: is it from a newer seckill?",
         )?;
-        let kind = input.one_of(&[Nothing, NewLock, LockChanges, NewSale, SaleChanges])?;
+        let kind =
+            input.one_of(&[Nothing, NewLock, LockChanges, NewSale, SaleChanges, StreamEntries, Request])?;
         Ok(Self { kind, expires_ms: Some(input.time_ms()?).filter(|&ms| ms != 0) })
     }
 }
@@ -58,7 +62,7 @@ impl Payload {
     #[inline(always)]
     pub fn begin(&mut self, header: Header) {
         self.0.clear();
-        self.0.extend_from_slice(&[FIRST_FORMAT, header.kind as u8]);
+        self.0.extend_from_slice(&[FORMAT, header.kind as u8]);
         self.0.number(header.expires_ms.unwrap_or(0));
     }
 
@@ -72,9 +76,12 @@ impl Payload {
     #[inline]
     pub fn push<'a>(&mut self, effect: &impl Effect<'a>) {
         effect.write(&mut self.0);
-        if let Some(format) = self.0.first_mut() {
-            *format = effect.format().max(*format);
-        }
+    }
+
+    /// For writing what follows the header by hand.
+    #[inline]
+    pub fn body(&mut self) -> &mut Vec<u8> {
+        &mut self.0
     }
 
     pub fn is_begun(&self) -> bool {
@@ -96,11 +103,6 @@ impl Payload {
 pub trait Effect<'a>: Sized {
     fn write(&self, out: &mut Vec<u8>);
     fn read(input: &mut Reader<'a>) -> Result<Self, Invalid>;
-
-    /// The lowest format that has this effect.
-    fn format(&self) -> u8 {
-        FIRST_FORMAT
-    }
 
     /// False if equal values may differ in this effect.
     fn is_in_fingerprint(&self) -> bool {

@@ -6,7 +6,7 @@ use super::grammar::Argument;
 use crate::engine::host::Host;
 use crate::engine::reply::{Answer, Error, Reply};
 use crate::engine::stored::APPLY;
-use crate::engine::{Engine, replication};
+use crate::engine::{Engine, replay};
 
 command! {
     Apply {
@@ -28,7 +28,9 @@ fn apply<H: Host>(
     payload: &[u8],
 ) -> Result<Answer, Error> {
     if !host.is_replay() {
+        // A tool that pipes an AOF to a server may ignore errors, but it notices this.
+        host.disconnect_caller();
         return Err(Error::syntax("SECKILL.APPLY is internal: only a primary and the AOF may send it"));
     }
-    replication::apply(engine, host, name, payload).map(|()| Answer::Now(Reply::Ok))
+    replay::apply(engine, host, name, payload).map(|()| Answer::Now(Reply::Ok))
 }

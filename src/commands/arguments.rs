@@ -175,6 +175,19 @@ impl Argument for Periods {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct NoKey;
+
+impl Argument for NoKey {
+    type Value<'a, S: 'a> = &'a [S];
+
+    fn read<'a, S: AsRef<[u8]>>(self, _: &mut Words<'a, S>, _: Option<&str>) -> Result<&'a [S], Error> {
+        Ok(&[])
+    }
+
+    fn describe(self, _: &mut Vec<Help>) {}
+}
+
 /// One key, as a list of one, so that a command is a cart of one line.
 #[derive(Clone, Copy)]
 pub struct OneKey;
@@ -222,10 +235,6 @@ impl Argument for CountedKeys {
     fn describe(self, help: &mut Vec<Help>) {
         Self::COUNT.describe(help);
         help.push(Help::new("key", HelpKind::Key).repeated());
-    }
-
-    fn words_before_key(self) -> usize {
-        1
     }
 }
 
@@ -285,7 +294,8 @@ impl<A: Argument> Argument for OptionalNumber<A> {
         _: Option<&str>,
     ) -> Result<Self::Value<'a, S>, Error> {
         let is_given = words.rest.first().map(S::as_ref).is_some_and(|word| {
-            matches!(word, [b'0'..=b'9', ..]) || !self.1.iter().any(|keyword| is_keyword(word, keyword))
+            matches!(word, [b'0'..=b'9', ..])
+                || !(words.is_no_wait(word) || self.1.iter().any(|keyword| is_keyword(word, keyword)))
         });
         is_given.then(|| self.0.read(words, None)).transpose()
     }

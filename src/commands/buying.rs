@@ -7,21 +7,22 @@ use super::arguments::{
 };
 use super::definition::{Description, Mode, command};
 use super::grammar::{Argument, options};
-use super::outcome::{answer, cart_fields, must_last, noted};
-use super::purchases::{HeldLock, Purchases, QUANTITY, in_purchase};
+use super::outcome::{answer, cart_fields, mark_if_repeat, needs_replication};
+use super::purchases::{HeldLock, Purchases, QUANTITY};
 use crate::codec::limits::MAX_ORDER_UNITS;
+use crate::engine::Engine;
 use crate::engine::host::{Host, Key, KeyKind};
+use crate::engine::lock::acquire;
 use crate::engine::reply::{Answer, Counts, Error, Reply};
-use crate::engine::transaction::{Bars, CounterArguments, Transaction};
-use crate::engine::{Engine, durability, locks, sales};
+use crate::engine::sale::transaction::{CounterArguments, Transaction, WriteRefusals};
 use crate::model::counter;
 use crate::model::sale::{Choice, JoinedNames, Outcome, Purchase, Sale, purchase_cart};
 use crate::model::status::Status;
 
 /// The server itself refuses purchases at `maxmemory`.
 #[inline]
-fn bars<H: Host>(engine: &mut Engine<H>, host: &mut H) -> Bars {
-    Bars { lacks_replicas: durability::lacks_replicas(engine, host), is_out_of_memory: false }
+fn refusals<H: Host>(engine: &mut Engine<H>, host: &mut H) -> WriteRefusals {
+    WriteRefusals { lacks_replicas: engine.shared.safety.lacks_replicas(host), is_out_of_memory: false }
 }
 
 /// What is available in a key that holds no sale, or `None` if it is missing.
@@ -99,6 +100,8 @@ command! {
         summary: c"Takes units from a counter or a sale, all of them or none.",
         complexity: c"O(1), or O(log N) with N queued orders",
         mode: Mode::Grow,
+        is_trade: true,
+        is_promise: true,
         ..Description::USUAL
     }
     (key = OneKey, quantity = OptionalNumber(QUANTITY, DecrOptions::KEYWORDS), options = DecrOptions)
@@ -127,16 +130,16 @@ fn decr<H: Host>(
         Purchase { quantity, buyer, order, data, hold_ms, may_queue, holds_lock: true, choice };
     purchase.check()?;
     if let Some(lock) = lock {
-        purchase.holds_lock = locks::is_held_by(engine, host, &key[0], lock)?;
+        purchase.holds_lock = acquire::is_held_by(&engine.shared, host, &key[0], lock)?;
     }
-    let (bars, mut names) = (bars(engine, host), None);
-    let outcome = sales::write(engine, host, key, bars, |transaction| {
+    let (refusals, mut names) = (refusals(engine, host), None);
+    let outcome = engine.write_sales(host, key, refusals, |transaction| {
         let bought = transaction.sale().map(|mut sale| {
             sale.purchase(&purchase)
                 .inspect(|outcome| names = names_in_reply(sale.sale(), &purchase, outcome))
         });
         if let Some(outcome) = bought {
-            return Ok(noted(transaction, outcome?));
+            return Ok(mark_if_repeat(transaction, outcome?));
         }
         let outcome = decide_on_counter(read_counter(&transaction.keys[0], &purchase)?, &purchase);
         if outcome.status == Status::Ok {
@@ -144,9 +147,9 @@ fn decr<H: Host>(
         }
         Ok::<_, Error>(outcome)
     })?;
-    engine.stats.count_purchase(&outcome);
+    engine.shared.stats.count_purchase(&outcome);
     let reply = names.map_or(Reply::Counts(counts(&outcome)), |names| counts_and_names(&outcome, names));
-    Ok(Answer::new(reply, must_last(&outcome)))
+    Ok(Answer::new(reply, needs_replication(&outcome)))
 }
 
 options! {
@@ -166,6 +169,8 @@ command! {
         summary: c"Takes units from every key of a cart, or from none.",
         since: c"0.1.0",
         mode: Mode::Grow,
+        is_trade: true,
+        is_promise: true,
         ..Description::MANY_KEYS
     }
     (keys = CountedKeys, quantities = ForEachKey(QUANTITY), options = CartOptions)
@@ -185,8 +190,8 @@ fn decr_many<H: Host>(
         quantities.iter().map(|&quantity| Purchase { quantity, ..terms }).collect();
     purchases[0].choice = choice.as_ref();
     purchases[0].check()?;
-    let (bars, mut names) = (bars(engine, host), None);
-    let outcome = sales::write(engine, host, keys, bars, |transaction| {
+    let (refusals, mut names) = (refusals(engine, host), None);
+    let outcome = engine.write_sales(host, keys, refusals, |transaction| {
         let mut counters = SmallVec::<[Outcome; 4]>::new();
         for (key, purchase) in transaction.keys.iter().zip(&purchases) {
             let available = if key.value::<Sale>().is_some() { None } else { read_counter(key, purchase)? };
@@ -206,9 +211,9 @@ fn decr_many<H: Host>(
                 )?;
             }
         }
-        Ok::<_, Error>(noted(transaction, outcome))
+        Ok::<_, Error>(mark_if_repeat(transaction, outcome))
     })?;
-    engine.stats.count_purchase(&outcome);
+    engine.shared.stats.count_purchase(&outcome);
     Ok(answer(&outcome, cart_fields(&outcome, keys, outcome.moved).into_iter().chain(names).collect()))
 }
 
@@ -216,6 +221,7 @@ options! {
     BatchOptions -> BatchValues {
         hold_ms: "HOLD" Duration("hold-ms", 0),
         queue: "QUEUE" Flag("queue"),
+        each: "EACH" Flag("each"),
         purchases: "PURCHASES" Purchases,
     }
 }
@@ -228,6 +234,8 @@ command! {
         since: c"0.2.0",
         mode: Mode::Grow,
         is_fast: false,
+        is_trade: true,
+        is_promise: true,
         ..Description::USUAL
     }
     (key = OneKey, options = BatchOptions)
@@ -238,36 +246,49 @@ fn batch<H: Host>(
     engine: &mut Engine<H>,
     host: &mut H,
     key: &[H::Str; 1],
-    BatchValues { hold_ms, queue, purchases }: BatchValues<H::Str>,
+    BatchValues { hold_ms, queue, each, purchases }: BatchValues<H::Str>,
 ) -> Result<Answer, Error> {
-    let mut purchases = purchases.ok_or_else(|| Error::syntax("PURCHASES is required"))?;
-    for purchase in &mut purchases {
+    let mut list = purchases.ok_or_else(|| Error::syntax("PURCHASES is required"))?;
+    for purchase in &mut list.valid {
         (purchase.hold_ms, purchase.may_queue) = (hold_ms, queue.is_some());
     }
-    let (bars, mut outcomes) = (bars(engine, host), Vec::with_capacity(purchases.len()));
+    let (refusals, mut outcomes) = (refusals(engine, host), Vec::with_capacity(list.valid.len()));
     let mut named = Vec::new();
-    sales::write(engine, host, key, bars, |transaction| {
+    engine.write_sales(host, key, refusals, |transaction| {
+        let is_sale =
+            transaction.sale().map(|sale| list.sift(|purchase| Ok(sale.check_purchase(purchase)?))).is_some();
+        if !is_sale {
+            let key = &transaction.keys[0];
+            read_counter(key, &Purchase::default())?;
+            list.sift(|purchase| {
+                purchase.check().map_err(Error::from).and(read_counter(key, purchase)).map(drop)
+            });
+        }
+        if each.is_none() {
+            list.fail_on_first_error()?;
+        }
         let answer = |outcome: Outcome, sale: &Sale| {
-            let names = names_in_reply(sale, &purchases[outcomes.len()], &outcome);
+            let names = names_in_reply(sale, &list.valid[outcomes.len()], &outcome);
             named.extend(names.map(|names| counts_and_names(&outcome, names)));
             outcomes.push(outcome);
         };
-        match transaction.sale().map(|mut sale| sale.batch(&purchases, answer)) {
-            Some(result) => result.map_err(|(index, error)| in_purchase(index, error))?,
-            None => batch_from_counter(transaction, &purchases, &mut outcomes)?,
+        match transaction.sale().map(|mut sale| sale.batch(&list.valid, answer)) {
+            Some(result) => result.map_err(|(_, error)| error)?,
+            None => batch_from_counter(transaction, &list.valid, &mut outcomes)?,
         }
         if outcomes.iter().any(|outcome| outcome.is_repeat) {
             transaction.note_repeat();
         }
         Ok::<_, Error>(())
     })?;
-    outcomes.iter().for_each(|outcome| engine.stats.count_purchase(outcome));
-    let reply = if named.is_empty() {
-        Reply::ManyCounts(outcomes.iter().map(counts).collect())
-    } else {
-        Reply::Array(named)
+    outcomes.iter().for_each(|outcome| engine.shared.stats.count_purchase(outcome));
+    let all_counts = outcomes.iter().map(counts);
+    let reply = match (named.is_empty(), list.errors.is_empty()) {
+        (true, true) => Reply::ManyCounts(all_counts.collect()),
+        (true, false) => list.merge(all_counts.map(Reply::Counts)),
+        (false, _) => list.merge(named.into_iter()),
     };
-    Ok(Answer::new(reply, outcomes.iter().any(must_last)))
+    Ok(Answer::new(reply, outcomes.iter().any(needs_replication)))
 }
 
 /// Decides on every purchase, and then takes their sum.
@@ -276,19 +297,14 @@ fn batch_from_counter<H: Host>(
     purchases: &[Purchase],
     outcomes: &mut Vec<Outcome>,
 ) -> Result<(), Error> {
-    let mut taken = 0;
-    for (index, purchase) in purchases.iter().enumerate() {
-        purchase.check().map_err(|error| in_purchase(index, error))?;
-        let at_first =
-            read_counter(&transaction.keys[0], purchase).map_err(|error| in_purchase(index, error))?;
+    let (at_first, mut taken) = (read_counter(&transaction.keys[0], &Purchase::default())?, 0);
+    for purchase in purchases {
         let outcome = decide_on_counter(at_first.map(|at_first| at_first - taken as i64), purchase);
         taken += outcome.moved;
         outcomes.push(outcome);
     }
-    match (outcomes.iter().position(|outcome| outcome.moved != 0), outcomes.last()) {
-        (Some(first), Some(last)) => transaction
-            .take_from_counter(0, last.available, taken, CounterArguments::Other)
-            .map_err(|error| in_purchase(first, error)),
-        _ => Ok(()),
+    match outcomes.last().filter(|_| taken != 0) {
+        Some(last) => transaction.take_from_counter(0, last.available, taken, CounterArguments::Other),
+        None => Ok(()),
     }
 }

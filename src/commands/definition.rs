@@ -18,10 +18,21 @@ pub enum Mode {
     GrowOrBlock,
     /// A write that only the primary and the AOF send.
     Replay,
+    /// It only waits.
+    Wait,
+    Admin,
+}
+
+impl Mode {
+    /// Whether it is a write that clients send. Each of those takes `NOWAIT`.
+    pub const fn is_client_write(self) -> bool {
+        matches!(self, Self::Write | Self::Grow | Self::GrowOrBlock)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Keys {
+    None,
     First,
     /// The first argument counts the keys that follow it.
     Counted,
@@ -37,6 +48,10 @@ pub struct Description {
     pub is_fast: bool,
     /// Whether one of its options must be given.
     pub needs_option: bool,
+    /// Whether it buys or settles, and so is refused by a sale that has lost writes.
+    pub is_trade: bool,
+    /// Whether a shop acts on its reply, so that it is refused where that reply cannot wait for replicas.
+    pub is_promise: bool,
 }
 
 impl Description {
@@ -49,6 +64,8 @@ impl Description {
         mode: Mode::Write,
         is_fast: true,
         needs_option: false,
+        is_trade: false,
+        is_promise: false,
     };
 
     /// What most commands on several keys have in common.
@@ -66,8 +83,6 @@ pub trait Command {
     fn help() -> Vec<Help>;
     /// Gets the arguments after the name.
     fn run<H: Host>(engine: &mut Engine<H>, host: &mut H, arguments: &[H::Str]) -> Result<Answer, Error>;
-    /// The key by which the command is routed, once it has run without an error.
-    fn first_key<S>(arguments: &[S]) -> Option<&S>;
 
     /// Counts the name; negative for "at least".
     fn arity() -> i32 {
@@ -80,17 +95,19 @@ pub trait Command {
         match Self::help().first() {
             Some(Help { kind: HelpKind::Key, is_repeated: true, .. }) => Keys::All,
             Some(Help { kind: HelpKind::Integer, .. }) => Keys::Counted,
-            _ => Keys::First,
+            Some(_) => Keys::First,
+            None => Keys::None,
         }
     }
 }
 
-/// Declares a command: its description, its keys and other arguments, and what it does with them.
+/// Declares a command: its description, its keys and other arguments, and what it does with them. A handler
+/// can also ask whether `NOWAIT` was given.
 macro_rules! command {
     (
         $command:ident { $($description:tt)+ }
         ($keys:ident = $keys_kind:expr $(, $name:ident = $argument:expr)* $(,)?)
-        |$engine:pat_param, $host:ident| $handler:expr
+        |$engine:pat_param, $host:ident $(, $no_wait:ident)?| $handler:expr
     ) => {
         pub struct $command;
 
@@ -101,24 +118,34 @@ macro_rules! command {
                 let mut help = Vec::new();
                 $keys_kind.describe(&mut help);
                 $($argument.describe(&mut help);)*
+                if Self::DESCRIPTION.mode.is_client_write() {
+                    $crate::commands::grammar::describe_no_wait(&mut help);
+                }
                 help
             }
 
             #[inline(always)]
-            fn run<H: Host>($engine: &mut Engine<H>, $host: &mut H, arguments: &[H::Str]) -> Result<Answer, Error> {
+            fn run<H: Host>(engine: &mut Engine<H>, $host: &mut H, arguments: &[H::Str]) -> Result<Answer, Error> {
                 let mut words = $crate::commands::grammar::Words::new(arguments);
+                words.takes_no_wait = Self::DESCRIPTION.mode.is_client_write();
                 let $keys = $keys_kind.read(&mut words, None)?;
                 $(let $name = $argument.read(&mut words, None)?;)*
                 if words.key_count > 1 {
                     $crate::engine::access::check_slots($host, $keys)?;
                 }
-                words.finish()?;
-                $handler
-            }
-
-            #[inline(always)]
-            fn first_key<S>(arguments: &[S]) -> Option<&S> {
-                arguments.get($keys_kind.words_before_key())
+                let no_wait = words.finish()?;
+                if Self::DESCRIPTION.is_trade {
+                    engine.check_no_loss($host, $keys)?;
+                }
+                if Self::DESCRIPTION.is_promise && !no_wait {
+                    engine.check_can_wait($host)?;
+                }
+                let answer: Result<Answer, Error> = {
+                    let $engine = &mut *engine;
+                    $(let $no_wait = no_wait;)?
+                    $handler
+                };
+                if no_wait { Ok(engine.skip_wait($host, answer?)) } else { answer }
             }
         }
     };

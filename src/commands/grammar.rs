@@ -2,16 +2,21 @@
 
 use crate::engine::reply::{Error, shown};
 
+/// The option that every write takes.
+const NO_WAIT: &str = "NOWAIT";
+
 /// The arguments of a command that are still to be read.
 pub struct Words<'a, S> {
     pub rest: &'a [S],
     /// How many keys the command has counted.
     pub key_count: usize,
+    pub takes_no_wait: bool,
+    has_no_wait: bool,
 }
 
 impl<'a, S: AsRef<[u8]>> Words<'a, S> {
     pub fn new(rest: &'a [S]) -> Self {
-        Self { rest, key_count: 0 }
+        Self { rest, key_count: 0, takes_no_wait: false, has_no_wait: false }
     }
 
     #[inline(always)]
@@ -24,10 +29,30 @@ impl<'a, S: AsRef<[u8]>> Words<'a, S> {
         self.next(name).map(S::as_ref)
     }
 
-    /// The server counts a client's arguments, but not those in an AOF.
     #[inline(always)]
-    pub fn finish(self) -> Result<(), Error> {
-        if self.rest.is_empty() { Ok(()) } else { Err(Error::syntax("wrong number of arguments")) }
+    pub fn is_no_wait(&self, word: &[u8]) -> bool {
+        self.takes_no_wait && is_keyword(word, NO_WAIT)
+    }
+
+    /// False if `word` is something other than `NOWAIT`.
+    #[inline(always)]
+    pub fn take_no_wait(&mut self, word: &[u8]) -> Result<bool, Error> {
+        let is_no_wait = self.is_no_wait(word);
+        if is_no_wait && std::mem::replace(&mut self.has_no_wait, true) {
+            return Err(Error::syntax("the option NOWAIT is repeated"));
+        }
+        Ok(is_no_wait)
+    }
+
+    /// Reads what is left, and tells whether `NOWAIT` was given.
+    #[inline(always)]
+    pub fn finish(mut self) -> Result<bool, Error> {
+        for word in self.rest {
+            if !self.take_no_wait(word.as_ref())? {
+                return Err(Error::syntax("wrong number of arguments"));
+            }
+        }
+        Ok(self.has_no_wait)
     }
 }
 
@@ -74,6 +99,15 @@ impl Help {
     }
 }
 
+/// Adds `NOWAIT` after a command's other options. A keyword that must be given stays last.
+pub fn describe_no_wait(help: &mut Vec<Help>) {
+    let at = help.iter().position(|help| help.keyword.is_some() && !help.is_optional).unwrap_or(help.len());
+    help.insert(
+        at,
+        Help { keyword: Some(NO_WAIT), is_optional: true, ..Help::new("nowait", HelpKind::Flag) },
+    );
+}
+
 pub trait Argument: Copy {
     type Value<'a, S: 'a>;
 
@@ -85,11 +119,6 @@ pub trait Argument: Copy {
     ) -> Result<Self::Value<'a, S>, Error>;
 
     fn describe(self, help: &mut Vec<Help>);
-
-    /// For keys: how many words come before the first.
-    fn words_before_key(self) -> usize {
-        0
-    }
 
     fn describe_option(self, keyword: &'static str, help: &mut Vec<Help>) {
         self.describe(help);
@@ -107,7 +136,8 @@ pub fn is_keyword(word: &[u8], keyword: &str) -> bool {
 }
 
 #[cold]
-pub fn unknown_option(word: &[u8], allowed: &[&str]) -> Error {
+pub fn unknown_option(word: &[u8], allowed: &[&str], takes_no_wait: bool) -> Error {
+    let allowed = [allowed, takes_no_wait.then_some(NO_WAIT).as_slice()].concat();
     Error::syntax(format_args!("unknown option {}: expected {}", shown(word), allowed.join(", ")))
 }
 
@@ -144,7 +174,9 @@ macro_rules! options {
                         values.$field = Some($kind $(($($parameter),*))?.read(words, Some($keyword))?);
                         continue;
                     })+
-                    return Err($crate::commands::grammar::unknown_option(word, Self::KEYWORDS));
+                    if !words.take_no_wait(word)? {
+                        return Err($crate::commands::grammar::unknown_option(word, Self::KEYWORDS, words.takes_no_wait));
+                    }
                 }
                 Ok(values)
             }

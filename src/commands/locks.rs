@@ -6,9 +6,9 @@ use super::grammar::{Argument, options};
 use crate::codec::limits::MAX_LOCK_HOLDERS;
 use crate::engine::Engine;
 use crate::engine::host::Host;
-use crate::engine::locks::{self, Wait};
+use crate::engine::lock::acquire::{self, Wait};
 use crate::engine::reply::{Answer, Error};
-use crate::model::lease::Claim;
+use crate::model::lock::Claim;
 
 const TTL: Duration = Duration("ttl", 1);
 const TOKEN: Id = Id("token");
@@ -23,16 +23,28 @@ options! {
     }
 }
 
+impl<S> LockValues<'_, S> {
+    #[inline(always)]
+    fn check(self, no_wait: bool) -> Result<Self, Error> {
+        if no_wait && self.block_ms.is_some() {
+            Err(Error::syntax("NOWAIT cannot be used with BLOCK"))
+        } else {
+            Ok(self)
+        }
+    }
+}
+
 command! {
     Lock {
         name: c"seckill.lock",
         summary: c"Takes a lock for ttl milliseconds, and returns its token and fence.",
         complexity: c"O(1), or O(log N) with N shared holders",
         mode: Mode::GrowOrBlock,
+        is_promise: true,
         ..Description::USUAL
     }
     (key = OneKey, ttl_ms = TTL, options = LockOptions)
-    |engine, host| lock(engine, host, key, ttl_ms, options, false)
+    |engine, host, no_wait| lock(engine, host, key, ttl_ms, options.check(no_wait)?, false)
 }
 
 command! {
@@ -40,10 +52,11 @@ command! {
         name: c"seckill.mlock",
         summary: c"Takes every lock or none, and returns the token and fence.",
         mode: Mode::GrowOrBlock,
+        is_promise: true,
         ..Description::MANY_KEYS
     }
     (keys = CountedKeys, ttl_ms = TTL, options = LockOptions)
-    |engine, host| lock(engine, host, keys, ttl_ms, options, true)
+    |engine, host, no_wait| lock(engine, host, keys, ttl_ms, options.check(no_wait)?, true)
 }
 
 #[inline(always)]
@@ -67,7 +80,14 @@ fn lock<H: Host>(
     };
     let max_holders = max_holders.map(|max| if max == 0 { MAX_LOCK_HOLDERS } else { max as usize });
     let claim = Claim { token, entry, ttl_ms, watchdog_ms, max_holders };
-    locks::lock(engine, host, keys, &claim, block_ms.map(|timeout_ms| Wait { timeout_ms, is_mlock }))
+    acquire::lock(
+        &mut engine.locks,
+        &mut engine.shared,
+        host,
+        keys,
+        &claim,
+        block_ms.map(|timeout_ms| Wait { timeout_ms, is_mlock }),
+    )
 }
 
 fn check_watchdog(host: &impl Host, watchdog_ms: Option<u64>) -> Result<(), Error> {
@@ -115,7 +135,14 @@ fn unlock<H: Host>(
     token: &[u8],
     options: UnlockValues<H::Str>,
 ) -> Result<Answer, Error> {
-    let released = locks::unlock(engine, host, keys, (token, options.entry), options.keep_ms)?;
+    let released = acquire::unlock(
+        &mut engine.locks,
+        &mut engine.shared,
+        host,
+        keys,
+        (token, options.entry),
+        options.keep_ms,
+    )?;
     Ok(Answer::new(released.into(), released != 0))
 }
 
@@ -130,6 +157,7 @@ command! {
         name: c"seckill.renew",
         summary: c"Lengthens a lock's lease, if the token holds it.",
         complexity: c"O(1), or O(log N) with N shared holders",
+        is_promise: true,
         ..Description::USUAL
     }
     (key = OneKey, token = TOKEN, ttl_ms = TTL, options = RenewOptions)
@@ -140,6 +168,7 @@ command! {
     RenewMany {
         name: c"seckill.mrenew",
         summary: c"Lengthens the lease of every lock, if the token holds them all.",
+        is_promise: true,
         ..Description::MANY_KEYS
     }
     (keys = CountedKeys, token = TOKEN, ttl_ms = TTL, options = RenewOptions)
@@ -156,6 +185,6 @@ fn renew<H: Host>(
 ) -> Result<Answer, Error> {
     check_watchdog(host, watchdog_ms)?;
     let claim = Claim { token, entry: None, ttl_ms, watchdog_ms, max_holders: None };
-    let is_renewed = locks::renew(engine, host, keys, &claim)?;
+    let is_renewed = acquire::renew(&mut engine.locks, &mut engine.shared, host, keys, &claim)?;
     Ok(Answer::new(is_renewed.into(), is_renewed))
 }

@@ -14,6 +14,7 @@ mod outcome;
 pub mod planted_panic;
 mod purchases;
 mod reading;
+mod safety;
 mod settling;
 mod setup;
 mod table;

@@ -2,19 +2,19 @@
 
 use crate::engine::host::Host;
 use crate::engine::reply::{Answer, Reply};
-use crate::engine::transaction::Transaction;
+use crate::engine::sale::transaction::Transaction;
 use crate::model::sale::Outcome;
 use crate::model::status::Status;
 
 /// Whether a shop acts on it, so that a failover must not undo it.
 #[inline]
-pub fn must_last(outcome: &Outcome) -> bool {
+pub fn needs_replication(outcome: &Outcome) -> bool {
     matches!(outcome.status, Status::Ok | Status::Repeat) || outcome.reports_order()
 }
 
 #[inline]
 pub fn answer(outcome: &Outcome, reply: Reply) -> Answer {
-    Answer::new(reply, must_last(outcome))
+    Answer::new(reply, needs_replication(outcome))
 }
 
 /// The reply of a cart: the status, the key that refused, and one more value.
@@ -29,7 +29,7 @@ pub fn cart_fields(outcome: &Outcome, keys: &[impl AsRef<[u8]>], last: impl Into
 
 /// Tells the transaction if the outcome is a repeat, and passes it on.
 #[inline]
-pub fn noted<H: Host>(transaction: &mut Transaction<H>, outcome: Outcome) -> Outcome {
+pub fn mark_if_repeat<H: Host>(transaction: &mut Transaction<H>, outcome: Outcome) -> Outcome {
     if outcome.is_repeat {
         transaction.note_repeat();
     }

@@ -33,8 +33,4 @@ impl Command for Panic {
         SAVES_PANIC.store(true, Ordering::Relaxed);
         Ok(Answer::Now(Reply::Ok))
     }
-
-    fn first_key<S>(_: &[S]) -> Option<&S> {
-        None
-    }
 }

@@ -3,7 +3,7 @@
 use super::arguments::{Id, Number, Units, sized};
 use super::grammar::{Argument, Help, HelpKind, Words};
 use crate::codec::limits::{MAX_BATCH_PURCHASES, MAX_DATA_BYTES, MAX_ID_BYTES};
-use crate::engine::reply::Error;
+use crate::engine::reply::{Error, Reply};
 use crate::model::sale::Purchase;
 
 pub const QUANTITY: Units = Units("quantity", 1);
@@ -56,14 +56,55 @@ impl Purchases {
     }
 }
 
-/// The error of one purchase of a batch, counted from 0.
-#[cold]
-pub fn in_purchase(index: usize, error: impl Into<Error>) -> Error {
-    error.into().within(format_args!("purchase {}", index + 1))
+/// The purchases of a batch.
+pub struct PurchaseList<'a> {
+    pub valid: Vec<Purchase<'a>>,
+    /// The others, in order, each with its place among all.
+    pub errors: Vec<(usize, Error)>,
+}
+
+impl PurchaseList<'_> {
+    /// Moves the purchases that fail `check` to the errors.
+    #[inline]
+    pub fn sift(&mut self, check: impl Fn(&Purchase) -> Result<(), Error>) {
+        if self.valid.iter().all(|purchase| check(purchase).is_ok()) {
+            return;
+        }
+        let (mut earlier, mut index) = (std::mem::take(&mut self.errors).into_iter().peekable(), 0);
+        self.valid.retain(|purchase| {
+            while let Some(error) = earlier.next_if(|(at, _)| *at == index) {
+                self.errors.push(error);
+                index += 1;
+            }
+            index += 1;
+            check(purchase).map_err(|error| self.errors.push((index - 1, error))).is_ok()
+        });
+        self.errors.extend(earlier);
+    }
+
+    /// For a batch that is made whole or not at all.
+    pub fn fail_on_first_error(&self) -> Result<(), Error> {
+        let named = |(index, error): &(usize, Error)| {
+            Err(error.clone().within(format_args!("purchase {}", index + 1)))
+        };
+        self.errors.first().map_or(Ok(()), named)
+    }
+
+    /// Puts the errors in their places among the replies of the valid purchases.
+    pub fn merge(self, mut replies: impl Iterator<Item = Reply>) -> Reply {
+        let (count, mut errors) = (self.valid.len() + self.errors.len(), self.errors.into_iter().peekable());
+        let reply_at = |index| {
+            errors
+                .next_if(|(at, _)| *at == index)
+                .map(|(_, error)| Reply::Error(error))
+                .or_else(|| replies.next())
+        };
+        (0..count).map(reply_at).collect()
+    }
 }
 
 impl Argument for Purchases {
-    type Value<'a, S: 'a> = Vec<Purchase<'a>>;
+    type Value<'a, S: 'a> = PurchaseList<'a>;
 
     fn read<'a, S: AsRef<[u8]>>(
         self,
@@ -75,11 +116,14 @@ impl Argument for Purchases {
         let all = all.ok_or_else(|| {
             Error::syntax("count is greater than the number of purchases, of four words each")
         })?;
-        let mut purchases = Vec::with_capacity(count);
+        let mut list = PurchaseList { valid: Vec::with_capacity(count), errors: Vec::new() };
         for (index, words) in all.chunks_exact(Self::WORDS_EACH).enumerate() {
-            purchases.push(Self::read_one(words).map_err(|error| in_purchase(index, error))?);
+            match Self::read_one(words) {
+                Ok(purchase) => list.valid.push(purchase),
+                Err(error) => list.errors.push((index, error)),
+            }
         }
-        Ok(purchases)
+        Ok(list)
     }
 
     fn describe(self, help: &mut Vec<Help>) {

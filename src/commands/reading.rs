@@ -4,12 +4,13 @@ use super::arguments::{Id, Number, OneKey, OrderState, RemainingKeys};
 use super::definition::{Description, Mode, command};
 use super::grammar::{Argument, options};
 use crate::codec::limits::MAX_STOCK_KEYS;
+use crate::engine::Engine;
 use crate::engine::host::{Db, Host, Key, KeyKind};
+use crate::engine::lock::acquire;
 use crate::engine::reply::{Answer, Counts, Error, Reply};
-use crate::engine::transaction::sale_in;
-use crate::engine::{Engine, locks};
+use crate::engine::sale::transaction::sale_in;
 use crate::model::counter;
-use crate::model::lease::Lock;
+use crate::model::lock::Lock;
 use crate::model::sale::{Order, Sale, UnitKind};
 
 const READ: Description = Description { mode: Mode::Read, ..Description::USUAL };
@@ -96,8 +97,11 @@ fn describe_lock<H: Host>(
         ("fence", oldest.fence().into()),
         ("ttl", lease_end_ms.map(|end_ms| end_ms.saturating_sub(engine.now_ms())).into()),
         ("entries", if is_held { oldest.entry_count() } else { 0 }.into()),
-        ("watchdog", locks::watched_ms(engine, db, name, oldest.fence()).into()),
-        ("waiters", locks::waiters_of(engine, db, name).into()),
+        (
+            "watchdog",
+            acquire::watched_ms(&engine.locks, &engine.shared, db, name.as_ref(), oldest.fence()).into(),
+        ),
+        ("waiters", acquire::waiters_of(&engine.locks, db, name.as_ref()).into()),
         ("mode", if own_end_ms.is_some() { "shared" } else { "exclusive" }.into()),
         ("holders", lock.holder_count().into()),
     ]))

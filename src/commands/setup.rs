@@ -3,11 +3,12 @@
 use super::arguments::{Bytes, Delta, Duration, Flag, Id, OneKey, OtherFlag, Periods, Time, Units};
 use super::definition::{Description, Mode, command};
 use super::grammar::{Argument, options};
-use super::outcome::{answer, noted};
+use super::outcome::{answer, mark_if_repeat};
+use crate::engine::Engine;
 use crate::engine::host::Host;
 use crate::engine::reply::{Answer, Counts, Error, Reply};
-use crate::engine::transaction::{Bars, sale_in};
-use crate::engine::{Engine, events, sales};
+use crate::engine::sale::events;
+use crate::engine::sale::transaction::{WriteRefusals, sale_in};
 use crate::model::error::RequestError;
 use crate::model::sale::{NewSettings, Outcome, Sale, SaleWriter, Seed, SettingsChange, UnitKind};
 use crate::model::status::Status;
@@ -121,7 +122,7 @@ fn create<H: Host>(
         return Ok(Answer::OnceReplicated(false.into()));
     };
     let seed = prepare(host, &key[0], change)?;
-    sales::write(engine, host, key, Bars::default(), |transaction| {
+    engine.write_sales(host, key, WriteRefusals::default(), |transaction| {
         transaction.resume_at(now_ms);
         transaction.create(|changes| Sale::create(stock, settings, || seed, changes));
     });
@@ -155,12 +156,12 @@ fn alter<H: Host>(
         return Err(RequestError::OutOfMemory.into());
     }
     let seed = prepare(host, &key[0], change)?;
-    let altered = sales::write(engine, host, key, Bars::default(), |transaction| {
+    let altered = engine.write_sales(host, key, WriteRefusals::default(), |transaction| {
         transaction.resume_at(now_ms);
         transaction.sale().map(|mut sale| sale.alter(settings, || seed))
     });
     altered.ok_or_else(no_sale)?;
-    events::send_backlog(engine, host, &key[0]);
+    engine.send_backlog(host, &key[0]);
     Ok(Answer::OnceReplicated(Reply::Ok))
 }
 
@@ -171,11 +172,11 @@ pub fn change_stock<H: Host>(
     key: &[H::Str; 1],
     change: impl FnOnce(&mut SaleWriter) -> Result<(Outcome, i64), RequestError>,
 ) -> Result<Answer, Error> {
-    let (outcome, number) = sales::write(engine, host, key, Bars::default(), |transaction| {
+    let (outcome, number) = engine.write_sales(host, key, WriteRefusals::default(), |transaction| {
         transaction.check_sales()?;
         let changed = transaction.sale().as_mut().map(change).transpose()?;
         let (outcome, number) = changed.unwrap_or((Outcome::of(Status::NotFound), 0));
-        Ok::<_, Error>((noted(transaction, outcome), number))
+        Ok::<_, Error>((mark_if_repeat(transaction, outcome), number))
     })?;
     Ok(answer(&outcome, Reply::Counts(Counts(outcome.status.word(), outcome.available as i64, Some(number)))))
 }

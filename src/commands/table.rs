@@ -1,7 +1,7 @@
 //! The list of commands.
 
 use super::definition::Command;
-use super::{apply, buying, importing, locks, reading, settling, setup, units};
+use super::{apply, buying, importing, locks, reading, safety, settling, setup, units};
 
 /// Something to do with each command, such as registering it.
 pub trait Visitor {
@@ -45,6 +45,9 @@ pub fn visit_all(visitor: &mut impl Visitor) {
     visitor.visit::<reading::Scan>();
     visitor.visit::<units::ListUnits>();
     visitor.visit::<units::SeatMap>();
+
+    visitor.visit::<safety::Sync>();
+    visitor.visit::<safety::Recover>();
 
     visitor.visit::<apply::Apply>();
     #[cfg(feature = "planted-panic")]

@@ -9,7 +9,7 @@ use crate::codec::limits::MAX_ROW_UNITS;
 use crate::engine::Engine;
 use crate::engine::host::Host;
 use crate::engine::reply::{Answer, Error, Reply, Text};
-use crate::engine::transaction::sale_in;
+use crate::engine::sale::transaction::sale_in;
 use crate::model::sale::JoinedNames;
 
 /// The keyword `UNITS` and its names, which must be given.
@@ -31,7 +31,7 @@ impl Argument for Row {
     ) -> Result<JoinedNames, Error> {
         match words.bytes(Self::KEYWORD)? {
             word if is_keyword(word, Self::KEYWORD) => Self::NAMES.read(words, Some(Self::KEYWORD)),
-            word => Err(unknown_option(word, &[Self::KEYWORD])),
+            word => Err(unknown_option(word, &[Self::KEYWORD], false)),
         }
     }
 

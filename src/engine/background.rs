@@ -1,56 +1,67 @@
-//! Running the tasks that are due.
+//! The timer's callback: sending what has become safe, and running the tasks that are due.
 
+use super::due_work;
+use super::expiry::search;
 use super::host::Host;
+use super::lock::{handover, removed_keys, renewal};
+use super::sale::events;
 use super::scheduler::Lane;
 use super::state::Engine;
-use super::{departures, durability, handover, renewal, search, visits};
 
 /// How long after a task has panicked it is tried again.
 const AFTER_PANIC_MS: u64 = 200;
-/// A replica's acknowledgement normally wakes the server. This is for one that an I/O thread reads.
-const HELD_REPLY_POLL_MS: u64 = 2;
+/// The server writes an AOF that it has put off only when something wakes it.
+const AOF_POLL_MS: u64 = 2;
 
 pub fn run_slice<H: Host>(engine: &mut Engine<H>, host: &mut H) {
     let is_gate_open = host.may_write_unasked();
-    durability::release_acknowledged(engine, host, is_gate_open);
-    let mut slice = engine.scheduler.begin_slice(is_gate_open);
-    while let Some((lane, id)) = engine.scheduler.next_task(&mut slice) {
+    let Engine { shared, sales, .. } = engine;
+    shared.safety.poll(shared.scheduler.clock.monotonic_us(), host, is_gate_open);
+    let in_streams = if is_gate_open { events::send_safe_rounds(sales, shared, host) } else { u64::MAX };
+    shared.safety.release(host, in_streams);
+
+    let mut slice = shared.scheduler.begin_slice(is_gate_open);
+    while let Some((lane, id)) = engine.shared.scheduler.next_task(&mut slice) {
         engine.running = Some((lane, id));
         perform(engine, host, lane, id);
         engine.running = None;
-        departures::hear(engine, host);
+        removed_keys::drain(&mut engine.locks, &mut engine.shared, host);
     }
     set_timer(engine, host);
 }
 
 /// Sets the timer afresh.
 pub fn set_timer<H: Host>(engine: &mut Engine<H>, host: &mut H) {
-    if let Some((lane, id)) = engine.running.take() {
-        engine.scheduler.after(lane, id, AFTER_PANIC_MS);
+    let Engine { shared, sales, running, .. } = engine;
+    if let Some((lane, id)) = running.take() {
+        shared.scheduler.after(lane, id, AFTER_PANIC_MS);
     }
-    let held = &engine.held_replies;
-    let longest_ms = (!held.is_empty()).then(|| if held.has_unstamped() { 0 } else { HELD_REPLY_POLL_MS });
-    host.set_timer(engine.scheduler.delay_ms(longest_ms));
+    let longest_ms = [
+        shared.safety.poll_delay_ms(),
+        events::has_safe_rounds(sales, shared).then_some(1),
+        shared.safety.is_aof_behind().then_some(AOF_POLL_MS),
+    ];
+    host.set_timer(shared.scheduler.delay_ms(longest_ms.into_iter().flatten().min()));
 }
 
 fn perform<H: Host>(engine: &mut Engine<H>, host: &mut H, lane: Lane, id: u64) {
+    let Engine { shared, locks, walk, .. } = engine;
     match lane {
-        Lane::Renew => renewal::renew(engine, host, id),
+        Lane::Renew => renewal::renew(locks, shared, host, id),
         Lane::LastLease => {
-            if let Some(watch) = engine.watchdogs.take_from_next_watch(&mut engine.scheduler, id) {
-                renewal::renew(engine, host, watch);
+            if let Some(watch) = locks.watchdogs.take_from_next_watch(&mut shared.scheduler, id) {
+                renewal::renew(locks, shared, host, watch);
             }
         }
-        Lane::Serve => _ = handover::serve(engine, host, id),
-        Lane::Dismiss => handover::dismiss(engine, host, id),
-        Lane::FailReply => durability::fail(engine, host, id),
-        Lane::Yield => engine.waiters.end_phase(&mut engine.scheduler, id),
-        Lane::Deadline | Lane::Resume | Lane::Retry => _ = visits::visit(engine, host, id),
-        Lane::PollStream => visits::poll_stream(engine, host, id),
-        Lane::Search => search::step(engine, host),
+        Lane::Serve => _ = handover::serve(locks, shared, host, id),
+        Lane::Dismiss => handover::dismiss(locks, shared, host, id),
+        Lane::Yield => locks.waiters.end_phase(&mut shared.scheduler, id),
+        Lane::Deadline | Lane::Resume | Lane::Retry => _ = due_work::run(engine, host, id),
+        Lane::PollStream => due_work::poll_stream(engine, host, id),
+        Lane::Search => search::step(walk, &mut shared.tracking, &mut shared.scheduler, host),
         Lane::CleanUp => {
-            engine.tracking.drop_freed(&mut engine.scheduler);
-            engine.watchdogs.discard_ended(&mut engine.scheduler);
+            shared.tracking.drop_freed(&mut shared.scheduler);
+            locks.watchdogs.discard_ended(&mut shared.scheduler);
         }
     }
 }

@@ -45,10 +45,45 @@ pub enum Access {
     Write,
 }
 
-/// How far a primary has written to its replicas, and how far each online one says that it has read.
+/// How far a primary has written to its replicas.
 pub struct Replication {
     pub offset: u64,
-    pub acknowledged: Vec<u64>,
+    /// The address of each replica that is online and could be promoted, and how far it says that it has read.
+    pub online: Vec<(String, u64)>,
+}
+
+/// The primaries of a cluster that have slots, this one included.
+pub struct ClusterPeers {
+    pub primaries: u64,
+    pub in_touch: u64,
+    /// `cluster-node-timeout`.
+    pub timeout_ms: u64,
+}
+
+/// When a write reaches the AOF.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AofMode {
+    #[default]
+    Off,
+    /// It is on the disk before its reply leaves.
+    Synced,
+    /// It is in the file before its reply leaves, unless an fsync is running.
+    MayBePutOff,
+    /// I/O threads may send its reply first.
+    AfterReplies,
+}
+
+pub struct AofState {
+    /// Whether the file has every write so far.
+    pub is_written: bool,
+    pub is_syncing: bool,
+}
+
+/// The id of a stream entry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EntryId {
+    pub ms: u64,
+    pub sequence: u64,
 }
 
 /// An open key. Changing it tells nobody: the caller replicates and announces.
@@ -68,8 +103,9 @@ pub trait Key {
     /// The key is gone once the clock has passed this.
     fn expires_ms(&self) -> Option<u64>;
     fn set_expires_ms(&mut self, expires_ms: u64);
-    /// Appends alternating fields and values to a stream, and replicates that. False if its ids are used up.
-    fn append_entry(&mut self, entry: &[&Self::Str]) -> bool;
+    /// Appends alternating fields and values to a stream, under `id` or else the next id, and gives the id.
+    /// `None` if the stream already has that id or a later one.
+    fn append_entry(&mut self, id: Option<EntryId>, entry: &[&Self::Str]) -> Option<EntryId>;
 
     /// Sends `command key [argument]` to replicas and the AOF.
     fn replicate(&self, command: &CStr, argument: Option<&[u8]>);
@@ -90,7 +126,10 @@ pub trait Host: Sized {
     fn secret_seed(&self) -> Result<[u8; 32], Error>;
     /// A random token that nobody else has.
     fn new_token(&self) -> [u8; 36];
+    /// Logs damaged data, or a bug.
     fn warn(&self, text: &str);
+    /// Logs a change in whether the server can sell safely.
+    fn log(&self, text: &str);
 
     // Keys.
 
@@ -117,6 +156,10 @@ pub trait Host: Sized {
 
     fn client_id(&self) -> ClientId;
     fn is_in_script(&self) -> bool;
+    /// In `MULTI` or in a script.
+    fn is_in_transaction(&self) -> bool;
+    /// Closes the caller's connection once it has its reply.
+    fn disconnect_caller(&mut self);
     /// Whether the caller is the primary, a slot import or the AOF.
     fn is_replay(&self) -> bool;
     /// Whether the caller's right to the running command reaches a key that the command did not declare.
@@ -140,14 +183,29 @@ pub trait Host: Sized {
 
     /// Replaces the one timer, or with `None` stops it. With 0 it fires before the server next sleeps.
     fn set_timer(&mut self, delay_ms: Option<u64>);
-    /// Has `on_wake` called in every turn of the event loop, at least until no client is blocked.
+    /// Has `on_wake` called in every turn of the event loop, at least until the next cron.
     fn report_wakes(&mut self);
     /// Whether a write of the module's own may run now: not on a replica, while loading or in a pause.
     fn may_write_unasked(&self) -> bool;
     /// The error that a client's write to this key would get, for want of replicas, a disk or the slot.
     fn check_write(&mut self, name: &Self::Str) -> Result<(), Error>;
     fn is_out_of_memory(&self) -> bool;
+
+    // Persistence.
+
+    fn aof_mode(&self) -> AofMode;
+    fn aof(&mut self) -> AofState;
+    /// The number of the AOF's last part and its size. The pair only rises.
+    fn aof_position(&mut self) -> [u64; 2];
+
+    // Replication.
+
+    fn is_replica(&self) -> bool;
     fn replication(&mut self) -> Replication;
+    /// How many Sentinels have sent a command in about the last two seconds.
+    fn sentinels_in_touch(&mut self) -> u64;
+    /// Whether to refuse replicas' requests to copy this server, and Sentinels' `PING`s.
+    fn refuse_peers(&mut self, copies: bool, pings: bool);
     /// Sends `command key argument` to replicas, and not to the AOF.
     fn replicate_to_replicas(&self, command: &CStr, name: &Self::Str, argument: &[u8]);
     /// On a replica, tells the primary how far it has read.
@@ -156,6 +214,8 @@ pub trait Host: Sized {
     // The cluster.
 
     fn is_cluster(&self) -> bool;
+    /// `None` outside a cluster.
+    fn cluster_peers(&mut self) -> Option<ClusterPeers>;
     fn are_in_one_slot(&self, first: &[u8], second: &[u8]) -> bool;
     /// False if a command on these keys would be redirected, or told to try again.
     fn serves(&mut self, names: &[&Self::Str]) -> bool;

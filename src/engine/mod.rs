@@ -1,8 +1,8 @@
 //! Carries out the model's decisions on a server's keys, and does the work that no client asks for.
 //!
-//! It knows a server only as a `Host`, so the simulator runs all of it. One `Engine` owns what lives
-//! outside the keyspace. Its parts are plain data, which never call the host; the functions that
-//! take an engine and a host join the two.
+//! It knows a server only as a `Host`, so the simulator runs all of it. Each subject has a folder and owns
+//! its state. `lock` and `sale` build on `expiry` and `safety`, which they reach through `Shared`. `Engine`
+//! only holds the subjects, and routes commands, the server's events and due tasks to them.
 
 #![forbid(unsafe_code)]
 
@@ -11,36 +11,27 @@ pub mod host;
 pub mod reply;
 pub mod stored;
 
-// The engine's parts.
-mod awaited_streams;
-mod held_replies;
-mod key_map;
-mod lock_queue;
-mod scheduler;
-mod state;
-pub mod stats;
-mod tracking;
-mod waiters;
-mod watchdogs;
-mod words;
-
-// What commands do.
+// What every subject uses.
 pub mod access;
-pub mod durability;
-pub mod events;
-pub mod locks;
-mod open_lock;
-pub mod replication;
-pub mod sales;
-pub mod transaction;
+mod key_map;
+mod scheduler;
+pub mod stats;
 
-// What happens without a command.
+// The subjects, from the lowest up.
+mod expiry;
+pub mod safety;
+
+mod shared;
+
+pub mod lock;
+pub mod sale;
+
+// Routing.
 mod background;
-mod departures;
-mod handover;
+mod calls;
+mod due_work;
 mod hooks;
-mod renewal;
-mod search;
-mod visits;
+pub mod replay;
+mod state;
 
-pub use state::{Config, Engine};
+pub use state::Engine;

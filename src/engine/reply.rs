@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::codec::wire::Invalid;
 use crate::model::error::RequestError;
-use crate::model::lease::LockError;
+use crate::model::lock::LockError;
 
 /// No date is longer, and an error repeats no more of an argument.
 pub const MAX_SHOWN_BYTES: usize = 64;

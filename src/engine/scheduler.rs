@@ -33,8 +33,6 @@ pub enum Lane {
     Serve,
     /// A waiter, who is to be sent away without the lock.
     Dismiss,
-    /// A client whose reply has waited too long for replicas.
-    FailReply,
     /// The place of a waiter for several locks, which starts or stops letting others pass.
     Yield,
     /// A tracked value in which something falls due.
@@ -50,12 +48,11 @@ pub enum Lane {
 }
 
 impl Lane {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 11] = [
         Self::Renew,
         Self::LastLease,
         Self::Serve,
         Self::Dismiss,
-        Self::FailReply,
         Self::Yield,
         Self::Deadline,
         Self::Resume,
@@ -73,7 +70,7 @@ impl Lane {
 
     /// Those that may write wait for the gate, which is closed on a replica, while loading and in a pause.
     fn is_gated(self) -> bool {
-        !matches!(self, Self::Dismiss | Self::FailReply | Self::Yield | Self::CleanUp)
+        !matches!(self, Self::Dismiss | Self::Yield | Self::CleanUp)
     }
 }
 

@@ -12,8 +12,6 @@ pub struct Stats {
     pub unlocks_of_lost_locks: u64,
     pub renewals_of_lost_locks: u64,
     pub timed_out_waits: u64,
-    pub replies_timed_out: u64,
-    pub unwaited_writes: u64,
     pub unapplied_replicated_writes: u64,
 }
 
@@ -35,8 +33,6 @@ impl Stats {
         field("unlocks_of_lost_locks", self.unlocks_of_lost_locks);
         field("renewals_of_lost_locks", self.renewals_of_lost_locks);
         field("timed_out_waits", self.timed_out_waits);
-        field("replies_timed_out", self.replies_timed_out);
-        field("unwaited_writes", self.unwaited_writes);
         field("unapplied_replicated_writes", self.unapplied_replicated_writes);
     }
 }

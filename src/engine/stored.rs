@@ -6,8 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::codec::limits::NEVER;
 use crate::codec::payload::Persistent;
-use crate::model::lease::Lock;
+use crate::model::lock::Lock;
 use crate::model::sale::Sale;
+
+/// The timer sends events as they become safe. It finds them this much later in a sale that was renamed,
+/// loaded or inherited from another primary.
+const STRAY_EVENTS_MS: u64 = 100;
 
 /// The command that carries payloads to replicas and the AOF.
 pub const APPLY: &CStr = c"seckill.apply";
@@ -31,6 +35,10 @@ pub trait ModuleType: Persistent + Send {
     fn highest_fence(&self) -> u64;
     /// Above 64, `UNLINK` drops the value on another thread.
     fn free_effort(&self) -> usize;
+    /// Whether a copy under another name would differ from it.
+    fn depends_on_name(&self) -> bool;
+    /// Drops what only the original may have.
+    fn become_copy(&mut self);
 }
 
 impl ModuleType for Lock {
@@ -53,6 +61,12 @@ impl ModuleType for Lock {
     fn free_effort(&self) -> usize {
         Lock::free_effort(self)
     }
+
+    fn depends_on_name(&self) -> bool {
+        false
+    }
+
+    fn become_copy(&mut self) {}
 }
 
 impl ModuleType for Sale {
@@ -61,7 +75,12 @@ impl ModuleType for Sale {
 
     #[inline]
     fn due_ms(&self, now_ms: u64) -> u64 {
-        self.next_due_ms(now_ms)
+        let due_ms = self.next_due_ms(now_ms);
+        if self.waiting_events() == self.backlog_len() {
+            due_ms
+        } else {
+            due_ms.min(now_ms + STRAY_EVENTS_MS)
+        }
     }
 
     #[inline]
@@ -78,6 +97,14 @@ impl ModuleType for Sale {
 
     fn free_effort(&self) -> usize {
         Sale::free_effort(self)
+    }
+
+    fn depends_on_name(&self) -> bool {
+        self.settings().has_stream() || self.waiting_events() != 0
+    }
+
+    fn become_copy(&mut self) {
+        self.drop_stream();
     }
 }
 

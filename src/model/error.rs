@@ -96,7 +96,9 @@ impl RequestError {
             Self::QueueWithChoice => "QUEUE cannot be used with PICK or TOGETHER",
             Self::PeriodWithoutLimit => "PERIOD needs a LIMIT, which cannot be removed later",
             Self::PeriodWithDraw => "DRAW cannot be used with PERIOD",
-            Self::NoReplicas => "fewer replicas are online than seckill.wait-replicas asks for",
+            Self::NoReplicas => {
+                "a replica is missing, or fewer are online than seckill.wait-replicas asks for: try again soon"
+            }
             Self::OutOfMemory => "command not allowed when used memory > 'maxmemory'.",
         }
     }

@@ -7,6 +7,6 @@
 
 pub mod counter;
 pub mod error;
-pub mod lease;
+pub mod lock;
 pub mod sale;
 pub mod status;

@@ -56,9 +56,18 @@ impl User {
         unsafe { Str::adopt(api!(RedisModule_GetModuleUserACLString)(self.0)) }
     }
 
+    /// Whether its rules start from every command, and so include those of modules.
+    pub fn has_all_commands(&self) -> bool {
+        self.rules().is_some_and(|rules| selectors(rules.as_ref()).concat().contains(&&b"+@all"[..]))
+    }
+
     /// Replaces its rules. False if the server refuses one.
     fn set_rules(&mut self, rules: &[&[u8]]) -> bool {
-        [&b"reset"[..]].iter().chain(rules).all(|&rule| {
+        self.add_rules(&[b"reset"]) && self.add_rules(rules)
+    }
+
+    fn add_rules(&mut self, rules: &[&[u8]]) -> bool {
+        rules.iter().all(|&rule| {
             // SAFETY: the user is live, and the server copies the rule.
             CString::new(rule)
                 .is_ok_and(|rule| unsafe { api!(RedisModule_SetModuleUserACL)(self.0, rule.as_ptr()) } == OK)
@@ -70,6 +79,37 @@ impl Drop for User {
     fn drop(&mut self) {
         // SAFETY: this frees the handle, and the user only if it is a scratch one.
         unsafe { api!(RedisModule_FreeModuleUser)(self.0) };
+    }
+}
+
+/// Some servers replay the AOF's transactions as the default user, and drop what it is denied. While this
+/// lives, that user may run the commands that the module replicates.
+pub struct LentRights {
+    /// The selectors that the user had.
+    own: Vec<Vec<u8>>,
+}
+
+impl LentRights {
+    pub fn lend() -> Option<Self> {
+        let mut user = User::named(&Str::new("default"))?;
+        let rules = user.rules()?;
+        let own = selectors(rules.as_ref())
+            .into_iter()
+            .skip(1)
+            .map(|rules| [b"(", &*rules.join(&b' '), b")"].concat());
+        let lent = Self { own: own.collect() };
+        user.add_rules(&[b"(~* +seckill.apply +xadd +xgroup +decr +decrby +pexpireat +del +select)"])
+            .then_some(lent)
+    }
+}
+
+impl Drop for LentRights {
+    fn drop(&mut self) {
+        let rules: Vec<_> =
+            [&b"clearselectors"[..]].into_iter().chain(self.own.iter().map(Vec::as_slice)).collect();
+        if !User::named(&Str::new("default")).is_some_and(|mut user| user.add_rules(&rules)) {
+            super::log::warn("Could not give the default user its own selectors back. Check ACL LIST.");
+        }
     }
 }
 
@@ -95,6 +135,11 @@ impl Ctx {
     pub fn user_name_of(&self, client: ClientId) -> Option<Str> {
         // SAFETY: it gives a new string or null.
         unsafe { Str::adopt(api!(RedisModule_GetClientUserNameById)(self.raw(), client)) }
+    }
+
+    /// The caller's.
+    pub fn user(&self) -> Option<User> {
+        User::named(&self.user_name()?)
     }
 
     fn user_name(&self) -> Option<Str> {

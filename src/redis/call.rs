@@ -7,7 +7,7 @@ use redis_module::raw;
 
 use super::context::Ctx;
 use super::string::{Str, as_array};
-use crate::engine::host::Replication;
+use crate::engine::host::{AofState, Replication};
 use crate::engine::reply::Error;
 
 #[derive(Clone, Copy)]
@@ -79,13 +79,22 @@ pub fn replication() -> Replication {
     // An offset that no replica can reach is the safe reading of one that is missing.
     let offset =
         info.field(c"master_repl_offset").and_then(|offset| offset.parse().ok()).unwrap_or(i64::MAX as u64);
-    Replication { offset, acknowledged: replicas.filter_map(offset_if_online).collect() }
+    Replication { offset, online: replicas.filter_map(if_online).collect() }
 }
 
 /// Reads `ip=...,port=...,state=online,offset=7,...` from the end, since a replica names its own address.
-fn offset_if_online(replica: &str) -> Option<u64> {
-    let field = |name| replica.rsplit(',').find_map(|field| field.strip_prefix(name));
-    field("state=").filter(|&state| state == "online").and(field("offset=")?.parse().ok())
+/// A backup tool announces no port.
+fn if_online(replica: &str) -> Option<(String, u64)> {
+    let (host, rest) = replica.strip_prefix("ip=")?.rsplit_once(",port=")?;
+    let field = |name| rest.split(',').find_map(|field| field.strip_prefix(name));
+    let port = rest.split(',').next().filter(|&port| port != "0" && field("state=") == Some("online"))?;
+    Some((format!("{host}:{port}"), field("offset=")?.parse().ok()?))
+}
+
+pub fn aof_state() -> AofState {
+    let info = ServerInfo::read(c"persistence");
+    let is_zero = |name| info.field(name) == Some("0");
+    AofState { is_written: is_zero(c"aof_buffer_length"), is_syncing: !is_zero(c"aof_pending_bio_fsync") }
 }
 
 impl Ctx {
@@ -128,11 +137,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_an_online_replica_counts_whatever_address_it_gives() {
-        assert_eq!(offset_if_online("ip=::1,port=1,state=online,offset=70,lag=0,type=replica"), Some(70));
+    fn only_an_online_replica_with_a_port_counts_whatever_address_it_gives() {
         assert_eq!(
-            offset_if_online("ip=a,state=online,offset=99,port=1,state=send_bulk,offset=0,lag=0"),
+            if_online("ip=::1,port=1,state=online,offset=70,lag=0,type=replica"),
+            Some(("::1:1".into(), 70))
+        );
+        assert_eq!(
+            if_online("ip=a,port=1,state=online,offset=99,port=1,state=send_bulk,offset=0,lag=0"),
             None
         );
+        assert_eq!(if_online("ip=127.0.0.1,port=0,state=online,offset=0,lag=0"), None);
     }
 }

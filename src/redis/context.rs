@@ -5,6 +5,7 @@ use std::ptr;
 
 use redis_module::raw;
 
+use super::string::Str;
 use crate::engine::host::{ClientId, Db};
 
 pub const OK: c_int = raw::REDISMODULE_OK as _;
@@ -78,6 +79,17 @@ impl Ctx {
 
     pub fn is_in_script(&self) -> bool {
         self.has_any(raw::REDISMODULE_CTX_FLAGS_LUA)
+    }
+
+    pub fn name_of(&self, client: ClientId) -> Option<Str> {
+        // SAFETY: the context is live, and it gives a new reference or null.
+        unsafe { Str::adopt(api!(RedisModule_GetClientNameById)(self.raw, client)) }
+    }
+
+    /// The server sends the running command's reply first.
+    pub fn disconnect_caller(&self) {
+        // SAFETY: the context is live, and the server checks the id.
+        unsafe { api!(RedisModule_DeauthenticateAndCloseClient)(self.raw, self.client_id()) };
     }
 
     pub fn is_replay(&self) -> bool {

@@ -9,16 +9,18 @@ use redis_module::raw;
 
 use super::blocking::Blocked;
 use super::context::{Ctx, ERR, OK};
+use super::filter::Filter;
 use super::host::{HostState, SystemClock};
 use super::key::Keyspace;
 use super::log::warn;
 use super::module::Module;
 use super::options::Options;
+use super::sentinels::Sentinels;
+use super::server_settings::ServerSettings;
 use super::timer::Timer;
-use super::warnings::{self, Warnings};
-use super::{config, events, guard, module_type, registration};
+use super::{config, events, guard, module_type, persistence, registration, requirements};
 use crate::engine::Engine;
-use crate::model::lease::Lock;
+use crate::model::lock::Lock;
 use crate::model::sale::Sale;
 
 const NAME: &CStr = c"seckill";
@@ -60,21 +62,24 @@ unsafe extern "C" fn RedisModule_OnLoad(
 
 /// What a user can get wrong comes first, since a failed load leaves types and subscriptions behind.
 fn load(mut ctx: Ctx, argument_count: c_int) -> Result<(), String> {
-    warnings::check_server(&mut ctx)?;
+    requirements::check_server(&mut ctx)?;
     if argument_count != 0 {
         return Err("it takes no arguments".to_owned());
     }
-    let module = new_module(&ctx).install();
+    let module = new_module(&mut ctx).install();
     config::register(&ctx)?;
     registration::register_commands(&ctx, NAME)?;
     module_type::register::<Lock>(&ctx)?;
     module_type::register::<Sale>(&ctx)?;
-    module.warnings.check_wait();
-    events::read_server_config(module, &mut ctx);
-    events::subscribe(&ctx)
+    events::subscribe(&ctx)?;
+    let settings = module.host.settings.borrow();
+    let (start, state_file) =
+        (persistence::find_start(&ctx, &settings), module.persistence.open_state_file(&settings));
+    module.enter(ctx, |engine, server| engine.on_start(server, state_file, &start));
+    Ok(())
 }
 
-fn new_module(ctx: &Ctx) -> Module {
+fn new_module(ctx: &mut Ctx) -> Module {
     let types = [(); 2].map(|()| Cell::new(ptr::dangling_mut()));
     let host = HostState {
         keyspace: Keyspace { options: Options::set(ctx), types, is_removing: Cell::new(false) },
@@ -82,13 +87,18 @@ fn new_module(ctx: &Ctx) -> Module {
         blocked: Blocked::new(Some(events::on_unblock), Some(events::on_blocked_client_gone)),
         departures: RefCell::default(),
         is_cluster: ctx.has_any(raw::REDISMODULE_CTX_FLAGS_CLUSTER),
-        has_io_threads: Cell::new(true),
+        settings: ServerSettings::read(ctx).into(),
+        sentinels: Sentinels::find_connected(ctx).into(),
+        filter: Filter::new(Some(events::on_any_command)),
         importing: RefCell::default(),
         scratch_user: RefCell::default(),
     };
     Module {
         engine: Engine::new(Box::new(SystemClock(Instant::now()))).into(),
         host,
-        warnings: Warnings::default(),
+        persistence: Default::default(),
+        categories: Default::default(),
+        lent_setting: RefCell::default(),
+        last_removed: Cell::new(None),
     }
 }

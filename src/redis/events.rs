@@ -1,19 +1,22 @@
 //! What the module hears from the server besides commands.
 //!
-//! It subscribes to no keyspace events: they would tax every other command, and on Valkey 9 they leave
-//! a client that runs `MOVE` or `COPY` in the wrong database.
+//! Of the keyspace events it subscribes only to evictions. The others would tax every command, and on
+//! Valkey 9 they leave a client that runs `MOVE` or `COPY` in the wrong database.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 use redis_module::raw;
 
-use super::call::CallMode;
 use super::context::{Ctx, OK};
 use super::guard::{contain, contained_panics};
 use super::log::printable;
 use super::module::Module;
-use super::string::Str;
+use super::persistence;
+use super::server_settings::ServerSettings;
+use super::string::bytes_of;
+use crate::engine::host::{ClientId, Host};
 use crate::engine::reply::Reply;
+use crate::engine::safety::state_file::stable_hash;
 
 pub fn subscribe(ctx: &Ctx) -> Result<(), String> {
     let events = [
@@ -24,6 +27,10 @@ pub fn subscribe(ctx: &Ctx) -> Result<(), String> {
         raw::REDISMODULE_EVENT_REPLICATION_ROLE_CHANGED,
         raw::REDISMODULE_EVENT_REPLICA_CHANGE,
         raw::REDISMODULE_EVENT_CLIENT_CHANGE,
+        raw::REDISMODULE_EVENT_MASTER_LINK_CHANGE,
+        raw::REDISMODULE_EVENT_PERSISTENCE,
+        raw::REDISMODULE_EVENT_LOADING,
+        raw::REDISMODULE_EVENT_SHUTDOWN,
     ];
     // SAFETY: the context is live, and `on_event` reads version 1 of each event's data.
     let is_subscribed = unsafe {
@@ -31,16 +38,25 @@ pub fn subscribe(ctx: &Ctx) -> Result<(), String> {
         events
             .iter()
             .all(|&id| subscribe(ctx.raw(), raw::RedisModuleEvent { id, dataver: 1 }, Some(on_event)) == OK)
+            && api!(RedisModule_SubscribeToKeyspaceEvents)(
+                ctx.raw(),
+                raw::REDISMODULE_NOTIFY_EVICTED,
+                Some(on_eviction),
+            ) == OK
             && api!(RedisModule_RegisterInfoFunc)(ctx.raw(), Some(on_info)) == OK
     };
     if is_subscribed { Ok(()) } else { Err("the server refused to report its events".to_owned()) }
 }
 
-pub fn read_server_config(module: &Module, ctx: &mut Ctx) {
-    module.warnings.check_eviction();
-    // If `CONFIG` has been renamed, there may be threads.
-    let threads = ctx.call(CallMode::Local, c"CONFIG", &[&Str::new("GET"), &Str::new("io-threads")]);
-    module.host.has_io_threads.set(threads.as_deref() != Ok(b"1"));
+fn on_config(module: &'static Module, ctx: &mut Ctx) {
+    let before = module.host.settings.replace(ServerSettings::read(ctx));
+    let settings = module.host.settings.borrow();
+    module.enter(*ctx, |engine, server| {
+        if settings.state_file != before.state_file {
+            engine.shared.safety.move_state_file(module.persistence.open_state_file(&settings));
+        }
+        engine.on_change_of_setup(server);
+    });
 }
 
 pub unsafe extern "C" fn on_event(
@@ -61,15 +77,22 @@ pub unsafe extern "C" fn on_event(
                 module.enter(ctx, |engine, server| engine.on_wake(server));
             }
             (raw::REDISMODULE_EVENT_CRON_LOOP, _) => {
-                module.warnings.check_aof_user(&ctx);
+                module.categories.forget_writers();
+                module.last_removed.set(None);
                 let hz = (*data.cast::<raw::RedisModuleCronLoopInfo>()).hz as u64;
                 module.host.timer.borrow_mut().note_cron(hz, !module.host.blocked.is_empty());
                 module.enter(ctx, |engine, server| engine.on_cron(server));
             }
-            (raw::REDISMODULE_EVENT_CONFIG, _) => read_server_config(module, &mut ctx),
+            (raw::REDISMODULE_EVENT_CONFIG, _) => on_config(module, &mut ctx),
             (raw::REDISMODULE_EVENT_FLUSHDB, raw::REDISMODULE_SUBEVENT_FLUSHDB_END) => {
                 let db = Some((*data.cast::<raw::RedisModuleFlushInfo>()).dbnum).filter(|&db| db >= 0);
-                module.enter(ctx, |engine, _| engine.on_keys_replaced(db));
+                module.enter(ctx, |engine, server| {
+                    engine.on_keys_replaced(db);
+                    // A replica also empties itself before it loads a full copy, which may then fail.
+                    if db.is_none() && !server.is_replica() {
+                        engine.shared.safety.note_flush(server);
+                    }
+                });
             }
             (raw::REDISMODULE_EVENT_SWAPDB, _) => {
                 let raw::RedisModuleSwapDbInfo { dbnum_first: first, dbnum_second: second, .. } =
@@ -82,18 +105,80 @@ pub unsafe extern "C" fn on_event(
                 raw::REDISMODULE_EVENT_REPLICATION_ROLE_CHANGED,
                 raw::REDISMODULE_EVENT_REPLROLECHANGED_NOW_REPLICA,
             ) => {
-                module.enter(ctx, |engine, _| engine.on_demotion());
+                module.enter(ctx, |engine, server| engine.on_demotion(server));
             }
-            (raw::REDISMODULE_EVENT_REPLICA_CHANGE, _) => {
-                module.enter(ctx, |engine, _| engine.on_replica_change())
+            (raw::REDISMODULE_EVENT_REPLICATION_ROLE_CHANGED | raw::REDISMODULE_EVENT_REPLICA_CHANGE, _) => {
+                module.enter(ctx, |engine, server| engine.on_change_of_setup(server))
             }
-            (raw::REDISMODULE_EVENT_CLIENT_CHANGE, raw::REDISMODULE_SUBEVENT_CLIENT_CHANGE_DISCONNECTED) => {
-                // From within the engine, only the clients of the server's own calls end.
+            (raw::REDISMODULE_EVENT_MASTER_LINK_CHANGE, raw::REDISMODULE_SUBEVENT_MASTER_LINK_UP) => {
+                module.enter(ctx, |engine, server| engine.shared.safety.note_link_up(server))
+            }
+            (raw::REDISMODULE_EVENT_CLIENT_CHANGE, _) => {
                 let client = (*data.cast::<raw::RedisModuleClientInfo>()).id;
-                module.try_enter(ctx, |engine, _| engine.on_disconnect(client));
+                on_client_change(
+                    module,
+                    ctx,
+                    client,
+                    detail == raw::REDISMODULE_SUBEVENT_CLIENT_CHANGE_CONNECTED,
+                );
             }
+            // Not through `enter`, since a forked child must set no timer.
+            (raw::REDISMODULE_EVENT_PERSISTENCE, step) => {
+                let safety = &mut module.engine.borrow_mut().shared.safety;
+                module.persistence.on_saving(safety, &module.host.settings.borrow(), step);
+            }
+            (raw::REDISMODULE_EVENT_LOADING, step) => module.enter(ctx, |engine, server| {
+                module.persistence.on_loading(&mut engine.shared.safety, server, step)
+            }),
+            (raw::REDISMODULE_EVENT_SHUTDOWN, _) => module.enter(ctx, |engine, server| {
+                persistence::shut_down(&mut engine.shared.safety, server, &ctx, &module.host)
+            }),
             _ => {}
         }
+    });
+}
+
+/// From within the engine, only the clients of the server's own calls end.
+fn on_client_change(module: &'static Module, ctx: Ctx, client: ClientId, has_connected: bool) {
+    module.try_enter(ctx, |engine, _| {
+        let Ok(mut sentinels) = module.host.sentinels.try_borrow_mut() else { return };
+        if has_connected {
+            sentinels.note_connection(client);
+            engine.shared.safety.note_connection(client);
+        } else {
+            sentinels.note_disconnection(client);
+            engine.on_disconnect(client);
+        }
+    });
+}
+
+unsafe extern "C" fn on_eviction(
+    ctx: *mut raw::RedisModuleCtx,
+    _: c_int,
+    _: *const c_char,
+    name: *mut raw::RedisModuleString,
+) -> c_int {
+    contain(|| {
+        // SAFETY: the context and the name are the server's, for the length of this call.
+        let (module, ctx, name) = unsafe { (Module::get(), Ctx::new(ctx), bytes_of(name)) };
+        if let Some((kind, _)) =
+            module.last_removed.take().filter(|&(_, hash)| hash == stable_hash(ctx.db(), name))
+        {
+            module.enter(ctx, |engine, server| {
+                engine.shared.safety.note_eviction(server, kind, ctx.db(), name)
+            });
+        }
+    });
+    OK
+}
+
+pub unsafe extern "C" fn on_any_command(command: *mut raw::RedisModuleCommandFilterCtx) {
+    contain(|| {
+        let module = Module::get();
+        let is_sentinel =
+            |caller| module.host.sentinels.borrow().is_caller(&mut module.detached_ctx(), caller);
+        // SAFETY: the context is the server's, for the length of this call.
+        unsafe { module.host.filter.apply(command, is_sentinel) };
     });
 }
 
@@ -150,6 +235,8 @@ unsafe extern "C" fn on_info(info: *mut raw::RedisModuleInfoCtx, is_crash_report
             engine.report(module.detached_ctx().has_any(raw::REDISMODULE_CTX_FLAGS_SLAVE), &mut field);
         }
         field("contained_panics", contained_panics());
-        module.warnings.report(&mut field);
+        let state = if module.persistence.has_state_file.get() { c"ok" } else { c"unwritable" };
+        // SAFETY: the context is live, and the server copies both texts.
+        unsafe { api!(RedisModule_InfoAddFieldCString)(info, c"state_file".as_ptr(), state.as_ptr()) };
     });
 }

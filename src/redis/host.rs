@@ -1,6 +1,6 @@
 //! A real server as the engine's host.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
@@ -14,12 +14,15 @@ use super::blocking::{self, Blocked};
 use super::call::{self, CallMode};
 use super::cluster::{self, Importing};
 use super::context::Ctx;
+use super::filter::Filter;
 use super::guard::contain;
 use super::key::{Announcements, Keyspace, OpenKey, READ, READ_WRITE};
 use super::log::warn;
+use super::sentinels::Sentinels;
+use super::server_settings::ServerSettings;
 use super::string::{Str, bytes_of};
 use super::timer::Timer;
-use crate::engine::host::{Access, ClientId, Clock, Db, Host, Replication};
+use crate::engine::host::{Access, AofMode, AofState, ClientId, Clock, ClusterPeers, Db, Host, Replication};
 use crate::engine::reply::{Error, Reply};
 use crate::engine::stored::Departure;
 
@@ -52,7 +55,9 @@ pub struct HostState {
     pub blocked: Blocked,
     pub departures: RefCell<Vec<Departure>>,
     pub is_cluster: bool,
-    pub has_io_threads: Cell<bool>,
+    pub settings: RefCell<ServerSettings>,
+    pub sentinels: RefCell<Sentinels>,
+    pub filter: Filter,
     pub importing: RefCell<Importing>,
     pub scratch_user: RefCell<Option<User>>,
 }
@@ -158,6 +163,10 @@ impl Host for Server {
         warn(text);
     }
 
+    fn log(&self, text: &str) {
+        warn(text);
+    }
+
     #[inline]
     fn db(&self) -> Db {
         self.ctx.db()
@@ -208,6 +217,14 @@ impl Host for Server {
         self.ctx.is_in_script()
     }
 
+    fn is_in_transaction(&self) -> bool {
+        self.ctx.has_any(raw::REDISMODULE_CTX_FLAGS_LUA | raw::REDISMODULE_CTX_FLAGS_MULTI)
+    }
+
+    fn disconnect_caller(&mut self) {
+        self.ctx.disconnect_caller();
+    }
+
     fn is_replay(&self) -> bool {
         self.ctx.is_replay()
     }
@@ -230,7 +247,7 @@ impl Host for Server {
     }
 
     fn is_closing(&mut self, client: ClientId) -> bool {
-        self.state.blocked.is_closing(&mut self.ctx, client, self.state.has_io_threads.get())
+        self.state.blocked.is_closing(&mut self.ctx, client, self.state.settings.borrow().has_io_threads)
     }
 
     fn may_run(&self, client: ClientId, command: &[&[u8]]) -> bool {
@@ -265,8 +282,36 @@ impl Host for Server {
         self.ctx.has_any(raw::REDISMODULE_CTX_FLAGS_OOM)
     }
 
+    fn aof_mode(&self) -> AofMode {
+        if self.ctx.has_any(raw::REDISMODULE_CTX_FLAGS_AOF) {
+            self.state.settings.borrow().aof_mode
+        } else {
+            AofMode::Off
+        }
+    }
+
+    fn aof(&mut self) -> AofState {
+        call::aof_state()
+    }
+
+    fn aof_position(&mut self) -> [u64; 2] {
+        self.state.settings.borrow().aof_position()
+    }
+
+    fn is_replica(&self) -> bool {
+        self.ctx.has_any(raw::REDISMODULE_CTX_FLAGS_SLAVE)
+    }
+
     fn replication(&mut self) -> Replication {
         call::replication()
+    }
+
+    fn sentinels_in_touch(&mut self) -> u64 {
+        self.state.sentinels.borrow_mut().in_touch(&mut self.ctx)
+    }
+
+    fn refuse_peers(&mut self, copies: bool, pings: bool) {
+        self.state.filter.set(&self.ctx, copies, pings);
     }
 
     fn replicate_to_replicas(&self, command: &CStr, name: &Str, argument: &[u8]) {
@@ -290,6 +335,12 @@ impl Host for Server {
 
     fn is_cluster(&self) -> bool {
         self.state.is_cluster
+    }
+
+    fn cluster_peers(&mut self) -> Option<ClusterPeers> {
+        let (now_ms, timeout_ms) =
+            (SystemClock(Instant::now()).now_ms(), self.state.settings.borrow().cluster_timeout_ms);
+        self.is_cluster().then(|| cluster::peers(&cluster::nodes(&mut self.ctx), now_ms, timeout_ms))
     }
 
     fn are_in_one_slot(&self, first: &[u8], second: &[u8]) -> bool {

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::context::{Ctx, OK};
 use super::options::Options;
 use super::string::Str;
-use crate::engine::host::{EventClass, Key, KeyKind};
+use crate::engine::host::{EntryId, EventClass, Key, KeyKind};
 use crate::engine::stored::{ModuleType, Stored};
 
 pub const READ: c_int = raw::REDISMODULE_READ as c_int;
@@ -166,32 +166,17 @@ impl Key for OpenKey {
         unsafe { api!(RedisModule_SetAbsExpire)(self.raw, expires_ms as i64) };
     }
 
-    fn append_entry(&mut self, entry: &[&Str]) -> bool {
-        // XADD's arguments: the key, the id, and the entry.
-        let mut xadd = [self.name; 2 + MAX_ENTRY_WORDS];
-        let xadd = &mut xadd[..2 + entry.len()];
-        xadd[2..].iter_mut().zip(entry).for_each(|(slot, word)| *slot = word.raw());
-        let mut id = raw::RedisModuleStreamID { ms: 0, seq: 0 };
-        let (flags, pairs) = (raw::REDISMODULE_STREAM_ADD_AUTOID as c_int, (entry.len() / 2) as i64);
+    #[inline]
+    fn append_entry(&mut self, id: Option<EntryId>, entry: &[&Str]) -> Option<EntryId> {
+        let mut words = [self.name; MAX_ENTRY_WORDS];
+        words[..entry.len()].iter_mut().zip(entry).for_each(|(slot, word)| *slot = word.raw());
+        let flags = if id.is_some() { 0 } else { raw::REDISMODULE_STREAM_ADD_AUTOID as c_int };
+        let EntryId { ms, sequence: seq } = id.unwrap_or_default();
+        let (mut id, pairs) = (raw::RedisModuleStreamID { ms, seq }, (entry.len() / 2) as i64);
         // SAFETY: the array holds that many pairs of live strings, which the server copies.
-        if unsafe { api!(RedisModule_StreamAdd)(self.raw, flags, &mut id, xadd[2..].as_mut_ptr(), pairs) }
-            != OK
-        {
-            return false;
-        }
-        let id = id_text(id);
-        xadd[1] = id.raw();
-        // SAFETY: the arguments match the format, and the server takes its own references.
-        unsafe {
-            api!(RedisModule_Replicate)(
-                self.ctx.raw(),
-                c"XADD".as_ptr(),
-                c"v".as_ptr(),
-                xadd.as_ptr(),
-                xadd.len(),
-            )
-        };
-        true
+        let is_added =
+            unsafe { api!(RedisModule_StreamAdd)(self.raw, flags, &mut id, words.as_mut_ptr(), pairs) } == OK;
+        is_added.then_some(EntryId { ms: id.ms, sequence: id.seq })
     }
 
     #[inline]
@@ -240,17 +225,6 @@ impl Key for OpenKey {
         // SAFETY: the list outlives the key, and no reference to it is kept.
         unsafe { (*self.announcements).push((class, event, self.name)) };
     }
-}
-
-/// The API's own function for this goes through printf.
-fn id_text(id: raw::RedisModuleStreamID) -> Str {
-    let (mut text, mut digits) = ([b'-'; 41], itoa::Buffer::new());
-    let time = digits.format(id.ms);
-    let dash = time.len();
-    text[..dash].copy_from_slice(time.as_bytes());
-    let sequence = digits.format(id.seq);
-    text[dash + 1..][..sequence.len()].copy_from_slice(sequence.as_bytes());
-    Str::new(&text[..dash + 1 + sequence.len()])
 }
 
 impl Drop for OpenKey {

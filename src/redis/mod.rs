@@ -18,19 +18,24 @@ macro_rules! api {
 mod acl;
 mod blocking;
 mod call;
+mod categories;
 mod cluster;
 mod context;
+mod filter;
 mod guard;
 mod key;
 mod log;
 mod options;
 mod reply;
+mod sentinels;
+mod server_settings;
+mod state_file;
 mod string;
 mod timer;
 
 // The host that they add up to.
 mod host;
-mod warnings;
+mod requirements;
 
 // What the server calls.
 mod config;
@@ -38,6 +43,7 @@ mod entry;
 mod events;
 mod module;
 mod module_type;
+mod persistence;
 mod registration;
 
 /// The server's allocator, so that `used_memory` and `maxmemory` count what the module holds.

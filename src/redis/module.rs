@@ -2,15 +2,23 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::categories::Categories;
 use super::context::Ctx;
 use super::host::{HostState, Server};
-use super::warnings::Warnings;
+use super::persistence::Persistence;
+use super::string::Str;
 use crate::engine::Engine;
+use crate::engine::stored::TypeKind;
 
 pub struct Module {
     pub engine: RefCell<Engine<Server>>,
     pub host: HostState,
-    pub warnings: Warnings,
+    pub persistence: Persistence,
+    pub categories: Categories,
+    /// The text of a setting, which the server reads after the callback that gave it has returned.
+    pub lent_setting: RefCell<Option<Str>>,
+    /// The value that last left its key, and the hash of that key. News of an eviction names only the key.
+    pub last_removed: Cell<Option<(TypeKind, u64)>>,
 }
 
 struct Loaded(Cell<Option<&'static Module>>);

@@ -1,7 +1,8 @@
 //! The callbacks by which the server stores, copies and frees locks and sales.
 //!
-//! In an RDB or `DUMP`, a value is the payloads of its snapshot, each after a 1, and then a 0. There is
-//! no auxiliary data, so an RDB without such keys loads without the module.
+//! In an RDB or `DUMP`, a value is the payloads of its snapshot, each after a 1, and then a 0. A sale with
+//! a stream has a 2 and its key's name before the 0, by which a copy knows that it is one. There is no
+//! auxiliary data, so an RDB without such keys loads without the module.
 
 use std::ffi::{c_int, c_void};
 use std::{mem, ptr, slice};
@@ -15,10 +16,10 @@ use super::module::Module;
 use super::string::bytes_of;
 use crate::codec::wire::Invalid;
 use crate::engine::host::Db;
+use crate::engine::safety::state_file::stable_hash;
 use crate::engine::stored::{APPLY, ModuleType, Stored};
 
-/// Of the frame around the payloads, each of which names its own format. The server stamps it on every
-/// value, so raising it would keep all of them from older releases.
+/// Of the frame around the payloads, each of which names its own format.
 const FRAME_VERSION: c_int = 1;
 
 pub fn register<T: ModuleType>(ctx: &Ctx) -> Result<(), String> {
@@ -56,7 +57,7 @@ unsafe fn value_of<'a, T>(value: *const c_void) -> &'a T {
 /// Boxes a value that is about to be put in this key.
 fn arrive<T: ModuleType>(value: T, db: Db, name: &[u8]) -> *mut c_void {
     let (module, mut stored) = (Module::get(), Box::new(Stored::new(value)));
-    module.enter(module.detached_ctx(), |engine, _| engine.on_arrival(&mut stored, db, name));
+    module.enter(module.detached_ctx(), |engine, server| engine.on_arrival(server, &mut stored, db, name));
     Box::into_raw(stored).cast()
 }
 
@@ -89,6 +90,11 @@ unsafe extern "C" fn rdb_save<T: ModuleType>(io: *mut raw::RedisModuleIO, value:
             api!(RedisModule_SaveUnsigned)(io, 1);
             api!(RedisModule_SaveStringBuffer)(io, payload.as_ptr().cast(), payload.len());
         });
+        let name = api!(RedisModule_GetKeyNameFromIO)(io);
+        if value_of::<T>(value).depends_on_name() && !name.is_null() {
+            api!(RedisModule_SaveUnsigned)(io, 2);
+            api!(RedisModule_SaveString)(io, name.cast_mut());
+        }
         api!(RedisModule_SaveUnsigned)(io, 0);
     });
 }
@@ -118,7 +124,7 @@ unsafe extern "C" fn rdb_load<T: ModuleType>(io: *mut raw::RedisModuleIO, versio
     let loaded = contain(|| unsafe {
         let name = bytes_of(api!(RedisModule_GetKeyNameFromIO)(io));
         let read = match version {
-            FRAME_VERSION => read_payloads::<T>(io),
+            FRAME_VERSION => read_payloads::<T>(io, name),
             _ => Err(Invalid("its format version is unknown: is it from a newer seckill?")),
         };
         let shown = name[..name.len().min(100)].escape_ascii();
@@ -132,17 +138,18 @@ unsafe extern "C" fn rdb_load<T: ModuleType>(io: *mut raw::RedisModuleIO, versio
 
 /// # Safety
 /// `io` is a live stream.
-unsafe fn read_payloads<T: ModuleType>(io: *mut raw::RedisModuleIO) -> Result<T, Invalid> {
+unsafe fn read_payloads<T: ModuleType>(io: *mut raw::RedisModuleIO, name: &[u8]) -> Result<T, Invalid> {
     const DAMAGED: Invalid = Invalid("it is cut short or damaged");
-    let mut value = None;
+    let mut value: Option<T> = None;
     loop {
         // SAFETY: after a read error these give 0 and null. The buffer has that length, and is ours to free.
         unsafe {
-            match api!(RedisModule_LoadUnsigned)(io) {
+            let is_name = match api!(RedisModule_LoadUnsigned)(io) {
                 0 if api!(RedisModule_IsIOError)(io) == 0 => return value.ok_or(DAMAGED),
-                1 => {}
+                1 => false,
+                2 if value.is_some() => true,
                 _ => return Err(DAMAGED),
-            }
+            };
             let mut length = 0;
             let buffer = api!(RedisModule_LoadStringBuffer)(io, &mut length);
             if buffer.is_null() {
@@ -151,6 +158,12 @@ unsafe fn read_payloads<T: ModuleType>(io: *mut raw::RedisModuleIO) -> Result<T,
             let payload = slice::from_raw_parts(buffer.cast(), length);
             let grown = match value {
                 None => T::load_first(payload),
+                Some(mut value) if is_name => {
+                    if payload != name {
+                        value.become_copy();
+                    }
+                    Ok(value)
+                }
                 Some(mut value) => T::load_next(&mut value, payload).map(|()| value),
             };
             api!(RedisModule_Free)(buffer.cast());
@@ -197,7 +210,9 @@ unsafe extern "C" fn unlink<T: ModuleType>(key: *mut raw::RedisModuleKeyOptCtx, 
         // SAFETY: the server passes one of our values, which no open key holds, and the live key that it leaves.
         let departure = unsafe {
             let name = bytes_of(api!(RedisModule_GetKeyNameFromOptCtx)(key));
-            (*value.cast::<Stored<T>>().cast_mut()).depart(api!(RedisModule_GetDbIdFromOptCtx)(key), name)
+            let db = api!(RedisModule_GetDbIdFromOptCtx)(key);
+            module.last_removed.set(Some((T::KIND, stable_hash(db, name))));
+            (*value.cast::<Stored<T>>().cast_mut()).depart(db, name)
         };
         module.host.departures.borrow_mut().extend(departure);
         module.try_enter(module.detached_ctx(), |_, _| ());
@@ -211,7 +226,9 @@ unsafe extern "C" fn copy<T: ModuleType>(
     // SAFETY: the server passes one of our values and the live names of both keys.
     let copied = contain(|| unsafe {
         let name = bytes_of(api!(RedisModule_GetToKeyNameFromOptCtx)(keys));
-        arrive(value_of::<T>(value).clone(), api!(RedisModule_GetToDbIdFromOptCtx)(keys), name)
+        let mut copy = value_of::<T>(value).clone();
+        copy.become_copy();
+        arrive(copy, api!(RedisModule_GetToDbIdFromOptCtx)(keys), name)
     });
     copied.unwrap_or(ptr::null_mut())
 }

@@ -11,6 +11,7 @@ use super::log::printable;
 use super::module::Module;
 use super::string::Str;
 use crate::commands::{self, Command, Description, Help, HelpKind, Keys, Mode, Visitor};
+use crate::engine::replay;
 use crate::engine::reply::{Error, Reply};
 
 /// The commands join the ACL category `category` too, on servers that let a module add one.
@@ -41,8 +42,11 @@ unsafe extern "C" fn run<C: Command>(
             ctx,
             #[inline(always)]
             |engine, server| {
-                let answer = C::run(engine, server, arguments);
-                if let Some(reply) = engine.deliver(server, C::first_key(arguments), answer) {
+                let answer = match check_category::<C>(&ctx, arguments) {
+                    Ok(()) => C::run(engine, server, arguments),
+                    Err(refusal) => Err(refusal),
+                };
+                if let Some(reply) = engine.deliver(server, answer) {
                     ctx.reply(&reply);
                 }
             },
@@ -53,8 +57,23 @@ unsafe extern "C" fn run<C: Command>(
         Some(None) => "a seckill command cannot run from within one of seckill's own keyspace events",
         None => "seckill contained a panic, which is a bug: see the server's log",
     };
-    contain(|| ctx.reply(&Reply::Error(Error::syntax(cause))));
+    contain(|| {
+        ctx.reply(&Reply::Error(Error::syntax(cause)));
+        if C::DESCRIPTION.mode == Mode::Replay {
+            Module::get().try_enter(ctx, |engine, server| replay::note_refusal(engine, server, None));
+        }
+    });
     OK
+}
+
+#[inline(always)]
+fn check_category<C: Command>(ctx: &Ctx, arguments: &[Str]) -> Result<(), Error> {
+    let first_key = || arguments.get(usize::from(C::keys() == Keys::Counted));
+    match C::DESCRIPTION.mode {
+        Mode::Admin => Module::get().categories.check_admin(ctx),
+        mode if mode.is_client_write() => Module::get().categories.check_write(ctx, first_key),
+        _ => Ok(()),
+    }
 }
 
 struct Registrar<'a> {
@@ -101,7 +120,7 @@ impl Registrar<'_> {
                 complexity: command.complexity.as_ptr(),
                 since: command.since.as_ptr(),
                 arity,
-                key_specs: key_specs.as_mut_ptr(),
+                key_specs: if keys == Keys::None { ptr::null_mut() } else { key_specs.as_mut_ptr() },
                 args: arguments.describe(help),
                 ..mem::zeroed()
             };
@@ -122,6 +141,8 @@ fn flags(command: &Description) -> String {
         Mode::Grow => "write deny-oom",
         Mode::GrowOrBlock => "write deny-oom blocking",
         Mode::Replay => "write deny-script",
+        Mode::Wait => "deny-script blocking",
+        Mode::Admin => "admin deny-script allow-stale",
     };
     format!("{mode}{}", if command.is_fast { " fast" } else { "" })
 }
@@ -129,10 +150,15 @@ fn flags(command: &Description) -> String {
 fn categories(command: &Description, own: Option<&CStr>) -> String {
     let mode = match command.mode {
         Mode::Read => "read",
-        Mode::GrowOrBlock => "write blocking",
+        Mode::GrowOrBlock | Mode::Wait => "write blocking",
+        Mode::Admin => "admin dangerous",
         Mode::Write | Mode::Grow | Mode::Replay => "write",
     };
-    let own = own.map(|own| format!(" {}", own.to_string_lossy())).unwrap_or_default();
+    // Whoever is given the module's commands for a shop does not get the operator's too.
+    let own = own
+        .filter(|_| command.mode != Mode::Admin)
+        .map(|own| format!(" {}", own.to_string_lossy()))
+        .unwrap_or_default();
     format!("{mode} {}{own}", if command.is_fast { "fast" } else { "slow" })
 }
 

@@ -27,6 +27,11 @@ impl Str {
     pub fn raw(&self) -> *mut raw::RedisModuleString {
         self.0
     }
+
+    /// For a function that takes over the reference.
+    pub fn into_raw(self) -> *mut raw::RedisModuleString {
+        std::mem::ManuallyDrop::new(self).0
+    }
 }
 
 /// # Safety

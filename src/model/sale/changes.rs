@@ -64,6 +64,14 @@ impl Notice {
     }
 }
 
+/// The events that a command has left in the sale.
+#[derive(Clone, Copy, Default)]
+pub struct Waiting {
+    pub count: usize,
+    /// Their round, if the sale had no event of that round before.
+    pub first_of_round: Option<u64>,
+}
+
 /// A command that fails may have changes too, since it expires overdue holds on its way.
 #[derive(Default)]
 pub struct Changes {
@@ -72,8 +80,9 @@ pub struct Changes {
     /// For the stream, in order.
     pub events: Events,
     pub expired_holds: u64,
-    /// How many events joined the backlog.
-    pub backlogged: usize,
+    /// Set by the caller: the round that events must wait for in the sale, or 0 if they need not wait.
+    pub round: u64,
+    pub waiting: Waiting,
     notices: u32,
 }
 
@@ -83,7 +92,7 @@ impl Changes {
     pub fn clear(&mut self) {
         self.payload.clear();
         self.events.clear();
-        (self.expired_holds, self.backlogged, self.notices) = (0, 0, 0);
+        (self.expired_holds, self.waiting, self.notices) = (0, Waiting::default(), 0);
     }
 
     /// The names of its keyspace events, each once.
@@ -104,10 +113,15 @@ impl Changes {
 
     #[inline(always)]
     pub(super) fn record(&mut self, effect: &SaleEffect, notice: Notice) {
+        self.begun_payload().push(effect);
+        self.notify(notice);
+    }
+
+    #[inline(always)]
+    pub(super) fn begun_payload(&mut self) -> &mut Payload {
         if !self.payload.is_begun() {
             self.payload.begin(Header::of(Kind::SaleChanges));
         }
-        self.payload.push(effect);
-        self.notify(notice);
+        &mut self.payload
     }
 }

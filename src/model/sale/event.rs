@@ -94,13 +94,13 @@ impl<'a> Event<'a> {
         }
     }
 
-    pub(super) fn fits_first_format(&self) -> bool {
+    fn has_only_first_fields(&self) -> bool {
         self.kind as u8 <= EventKind::Extended as u8
             && (self.data.is_none() && self.amendment.is_none() && !self.no_restock && self.from.is_none())
     }
 
     pub(super) fn write(&self, out: &mut Vec<u8>) {
-        let has_more = !self.fits_first_format();
+        let has_more = !self.has_only_first_fields();
         out.push(self.kind as u8 | if has_more { HAS_MORE } else { 0 } | self.units.map_or(0, |_| HAS_UNITS));
         out.bytes(self.order.unwrap_or_default());
         out.bytes(self.buyer.unwrap_or_default());
@@ -118,7 +118,8 @@ impl<'a> Event<'a> {
         self.units.inspect(|names| out.bytes(names.0));
     }
 
-    pub(super) fn read(input: &mut Reader<'a>) -> Result<Self, Invalid> {
+    #[inline(always)]
+    pub fn read(input: &mut Reader<'a>) -> Result<Self, Invalid> {
         let code = input.byte()?;
         let mut event = Self {
             kind: Reader(&[code & !(HAS_MORE | HAS_UNITS)]).one_of(&EventKind::ALL)?,
@@ -145,15 +146,28 @@ impl<'a> Event<'a> {
         Ok(event)
     }
 
-    /// The events that `write` put in `bytes`.
-    pub(super) fn all_in(bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+    /// The events that `write` put in `bytes`, each with its own bytes.
+    #[inline(always)]
+    pub(super) fn all_in(bytes: &'a [u8]) -> impl Iterator<Item = (Self, &'a [u8])> {
         let mut rest = Reader(bytes);
-        iter::from_fn(move || Self::read(&mut rest).ok())
+        iter::from_fn(
+            #[inline(always)]
+            move || {
+                let before = rest.0;
+                let event = Self::read(&mut rest).ok()?;
+                Some((event, &before[..before.len() - rest.0.len()]))
+            },
+        )
+    }
+
+    /// How many of `bytes` their first `count` events take.
+    pub(super) fn length_of_first(count: u64, bytes: &'a [u8]) -> usize {
+        Self::all_in(bytes).take(count as usize).map(|(_, own)| own.len()).sum()
     }
 }
 
 /// Events that borrow nothing from their sale, so that they can be sent once its key is closed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Events(Vec<u8>);
 
 impl Events {
@@ -162,7 +176,29 @@ impl Events {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Event<'_>> {
+        self.iter_with_bytes().map(|(event, _)| event)
+    }
+
+    #[inline(always)]
+    pub fn iter_with_bytes(&self) -> impl Iterator<Item = (Event<'_>, &[u8])> {
         Event::all_in(&self.0)
+    }
+
+    pub(super) fn with_capacity(bytes: usize) -> Self {
+        Self(Vec::with_capacity(bytes))
+    }
+
+    pub(super) fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// `bytes` are whole events.
+    pub(super) fn extend(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
     }
 
     #[inline]

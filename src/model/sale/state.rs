@@ -139,9 +139,17 @@ impl Sale {
         self.draw()?.revealed_seed()
     }
 
+    /// How many events have yet to reach the stream.
+    #[inline]
+    pub fn waiting_events(&self) -> u64 {
+        self.extras.as_ref().map_or(0, |extras| extras.backlog.len())
+    }
+
+    /// The same, but 0 while they are simply on their way.
     #[inline]
     pub fn backlog_len(&self) -> u64 {
-        self.extras.as_ref().map_or(0, |extras| extras.backlog.len())
+        let is_stuck = self.extras.as_ref().is_some_and(|extras| extras.backlog.is_stream_unreachable);
+        if is_stuck { self.waiting_events() } else { 0 }
     }
 
     /// The events that wait for the stream, oldest first.

@@ -21,12 +21,22 @@ pub struct SaleWriter<'a> {
     is_out_of_memory: bool,
     /// The background work is not keeping up, so a write that stores something must help with it.
     pub is_timer_behind: bool,
+    /// The sale may have lost writes, so no hold expires, no queue is served and no draw is made.
+    pub is_stopped: bool,
 }
 
 impl<'a> SaleWriter<'a> {
     #[inline]
     pub fn new(sale: &'a mut Sale, changes: &'a mut Changes, now_ms: u64) -> Self {
-        Self { sale, changes, now_ms, purchase_bar: None, is_out_of_memory: false, is_timer_behind: false }
+        Self {
+            sale,
+            changes,
+            now_ms,
+            purchase_bar: None,
+            is_out_of_memory: false,
+            is_timer_behind: false,
+            is_stopped: false,
+        }
     }
 
     /// Makes whatever would take units, or join the queue, fail with `error`. `OutOfMemory` also stops
@@ -41,22 +51,36 @@ impl<'a> SaleWriter<'a> {
         self.sale
     }
 
-    /// Appends the oldest events of the backlog to `Changes::events`. They stay in it until `dequeue`.
-    pub fn copy_backlog(&mut self, count: usize) {
-        self.sale.backlog().take(count).for_each(|event| self.changes.events.push(&event));
+    /// Appends up to `most` of the oldest events that wait to `Changes::events`, but none of a round after
+    /// `safe_round`, and gives how many. They stay in the sale until `dequeue`.
+    pub fn copy_safe_events(&mut self, safe_round: u64, most: usize) -> u64 {
+        let Some(extras) = &mut self.sale.extras else { return 0 };
+        extras.backlog.copy_up_to(safe_round, most as u64, &mut self.changes.events)
     }
 
-    /// That many of the backlog's oldest events have reached the stream.
+    /// That many of the oldest events that wait have reached the stream.
     pub fn dequeue(&mut self, count: usize) {
-        let count = self.sale.backlog_len().min(count as u64);
-        if count != 0 {
-            self.commit(&SaleEffect::Dequeue(count), Notice::Backlog);
+        let effect = SaleEffect::Dequeue(self.sale.waiting_events().min(count as u64));
+        if effect == SaleEffect::Dequeue(0) {
+            return;
+        }
+        // Events that were only on their way are not visible in the sale, so nobody is notified of them.
+        if self.sale.backlog_len() != 0 {
+            self.changes.notify(Notice::Backlog);
+        }
+        self.changes.begun_payload().push(&effect);
+        self.sale.apply_unchecked(&effect, None);
+    }
+
+    pub fn mark_stream_as_unreachable(&mut self) {
+        if self.sale.waiting_events() != self.sale.backlog_len() {
+            self.commit(&SaleEffect::StreamUnreachable, Notice::Backlog);
         }
     }
 
     /// Keeps an event that could not be sent.
     pub fn enqueue(&mut self, event: &Event) {
-        add_to_backlog(self.sale.extras.get_or_insert_default(), self.changes, event);
+        self.commit(&SaleEffect::Enqueue(*event), Notice::Backlog);
     }
 
     #[inline]
@@ -184,14 +208,16 @@ impl<'a> SaleWriter<'a> {
 
 /// Takes a part of the sale, so that the event can borrow from another.
 fn publish(extras: &mut Option<Box<Extras>>, changes: &mut Changes, event: &Event) {
-    match extras {
-        Some(extras) if extras.backlog.len() != 0 => add_to_backlog(extras, changes, event),
-        _ => changes.events.push(event),
+    if changes.round == 0 && extras.as_ref().is_none_or(|extras| extras.backlog.len() == 0) {
+        return changes.events.push(event);
     }
-}
-
-fn add_to_backlog(extras: &mut Extras, changes: &mut Changes, event: &Event) {
-    changes.record(&SaleEffect::Enqueue(*event), Notice::Backlog);
-    changes.backlogged += 1;
-    extras.backlog.push(event);
+    let backlog = &mut extras.get_or_insert_default().backlog;
+    if changes.round != 0 && backlog.enter_round(changes.round) {
+        changes.waiting.first_of_round = Some(changes.round);
+    }
+    if backlog.is_stream_unreachable {
+        changes.notify(Notice::Backlog);
+    }
+    changes.waiting.count += 1;
+    SaleEffect::write_deferred(backlog.push(event), changes.begun_payload().body());
 }

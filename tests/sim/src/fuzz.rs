@@ -7,7 +7,7 @@ use crate::codec::wire::Reader;
 use crate::engine::reply::Reply;
 use crate::keyspace::Word;
 use crate::model::counter;
-use crate::model::lease::Lock;
+use crate::model::lock::Lock;
 use crate::model::sale::Settlement::{Cancel, Confirm, Extend, Refund};
 use crate::model::sale::{Amendment, Changes, Purchase, Sale, SaleWriter, Swap, amend, settle};
 use crate::server::command_names;
@@ -104,7 +104,7 @@ fn use_up(mut sale: Sale) {
     }
     run(&mut sale, now_ms, &|mut writer| _ = writer.restock(b"a", 3));
     run(&mut sale, now_ms, &|mut writer| _ = writer.set_stock(20, 9));
-    run(&mut sale, now_ms, &|mut writer| writer.copy_backlog(3));
+    run(&mut sale, now_ms, &|mut writer| _ = writer.copy_safe_events(0, 3));
     run(&mut sale, now_ms, &|mut writer| writer.dequeue(2));
     for now_ms in [now_ms, now_ms + 1_000_000, MAX_TIME_MS] {
         while sale.next_due_ms(now_ms) <= now_ms {

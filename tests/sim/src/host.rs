@@ -10,7 +10,7 @@ use std::ops::Bound;
 use std::rc::Rc;
 
 use crate::clock::FakeClock;
-use crate::engine::host::{Access, ClientId, Clock, Db, Host, Replication};
+use crate::engine::host::{Access, AofMode, AofState, ClientId, Clock, ClusterPeers, Db, Host, Replication};
 use crate::engine::reply::{Error, Reply};
 use crate::engine::stored::Departure;
 use crate::keyspace::{Command, Database, Entry, OpenKey, Outgoing, Replicated, Value, Word};
@@ -133,6 +133,8 @@ impl Host for FakeHost {
         panic!("the module logged: {text}");
     }
 
+    fn log(&self, _: &str) {}
+
     fn db(&self) -> Db {
         self.db
     }
@@ -195,6 +197,12 @@ impl Host for FakeHost {
         false
     }
 
+    fn is_in_transaction(&self) -> bool {
+        false
+    }
+
+    fn disconnect_caller(&mut self) {}
+
     fn is_replay(&self) -> bool {
         self.is_replay
     }
@@ -249,9 +257,38 @@ impl Host for FakeHost {
         self.is_out_of_memory
     }
 
+    fn aof_mode(&self) -> AofMode {
+        AofMode::Off
+    }
+
+    fn aof(&mut self) -> AofState {
+        AofState { is_written: true, is_syncing: false }
+    }
+
+    fn aof_position(&mut self) -> [u64; 2] {
+        [0, 0]
+    }
+
+    fn is_replica(&self) -> bool {
+        self.is_replica
+    }
+
+    fn sentinels_in_touch(&mut self) -> u64 {
+        0
+    }
+
+    fn refuse_peers(&mut self, _: bool, _: bool) {}
+
+    fn cluster_peers(&mut self) -> Option<ClusterPeers> {
+        None
+    }
+
     fn replication(&mut self) -> Replication {
         self.spend_us(15);
-        Replication { offset: self.offset, acknowledged: self.acknowledged.into_iter().collect() }
+        Replication {
+            offset: self.offset,
+            online: self.acknowledged.map(|read| ("replica".into(), read)).into_iter().collect(),
+        }
     }
 
     fn replicate_to_replicas(&self, command: &CStr, name: &Word, argument: &[u8]) {

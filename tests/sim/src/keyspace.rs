@@ -7,9 +7,9 @@ use std::ffi::CStr;
 use std::rc::Rc;
 
 use crate::codec::payload::{digest, reloaded};
-use crate::engine::host::{Db, EventClass, Key, KeyKind};
+use crate::engine::host::{Db, EntryId, EventClass, Key, KeyKind};
 use crate::engine::stored::{Departure, ModuleType, Stored};
-use crate::model::lease::Lock;
+use crate::model::lock::Lock;
 use crate::model::sale::Sale;
 
 pub type Word = Vec<u8>;
@@ -157,12 +157,13 @@ impl Key for OpenKey {
         self.entry_mut().expires_ms = Some(expires_ms);
     }
 
-    fn append_entry(&mut self, entry: &[&Word]) -> bool {
-        let entry: Command = entry.iter().map(|&word| word.clone()).collect();
-        self.send([&[b"XADD".into(), self.name.clone()], &entry[..]].concat());
+    /// An entry's id is its place in the stream.
+    fn append_entry(&mut self, id: Option<EntryId>, entry: &[&Word]) -> Option<EntryId> {
         let Value::Stream(entries) = &mut self.entry_mut().value else { panic!("the key is no stream") };
-        entries.push(entry);
-        true
+        entries.push(entry.iter().map(|&word| word.clone()).collect());
+        let next = EntryId { ms: entries.len() as u64 / 3, sequence: entries.len() as u64 % 3 };
+        assert!(id.is_none_or(|id| id == next), "a replica's entry has another id");
+        Some(next)
     }
 
     fn replicate(&self, command: &CStr, argument: Option<&[u8]>) {

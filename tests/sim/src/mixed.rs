@@ -1,12 +1,13 @@
-//! The mixed scenario: many clients, and a fault every so often. Half of all seeds hold replies for the replica.
+//! The mixed scenario: many clients, and a fault every so often. Two seeds in three hold replies for the replica.
 
 use crate::checks::locks::KEYS;
 use crate::checks::sales::{AWAY, CART, DRAWN, FORGETFUL, LIMIT, QUEUED, RETAIN_MS, SALES, STREAM};
 use crate::checks::{BOUND_MS, stream};
 use crate::clients::{Action, Checks, Client, Locker, Shopper};
-use crate::engine::Config;
+use crate::engine::Engine;
 use crate::engine::host::{ClientId, Clock};
 use crate::engine::reply::Reply;
+use crate::engine::safety::{Config, WaitReplicas};
 use crate::world::World;
 
 /// How long clients start new things and faults come, and how long after that everything must be at rest.
@@ -92,7 +93,11 @@ fn set_up(world: &mut World) {
         );
     }
     world.run_for(2);
-    world.primary.engine.config = Config { wait_replicas: world.random.u64(..2), wait_timeout_ms: 60 };
+    let wait_replicas =
+        [WaitReplicas::Auto, WaitReplicas::Count(0), WaitReplicas::Count(1)][world.random.usize(..3)];
+    world.primary.engine.shared.safety.config =
+        Config { wait_replicas, wait_timeout_ms: 60, ..Config::default() };
+    world.on_primary(Engine::on_change_of_setup);
 }
 
 impl Run<'_> {
@@ -283,7 +288,7 @@ impl Run<'_> {
             "a demoted server answered {last_replies:?}"
         );
         self.lose_server();
-        if self.world.primary.engine.config.wait_replicas == 0 {
+        if self.world.primary.engine.shared.safety.config.wait_replicas == WaitReplicas::Count(0) {
             self.checks.sales.forget_promises();
             self.void_locks();
         }

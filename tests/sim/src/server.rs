@@ -12,7 +12,7 @@ use crate::engine::reply::{Error, Reply};
 use crate::host::FakeHost;
 use crate::keyspace::{Entry, Replicated, Value, Word};
 use crate::model::counter::parse_integer;
-use crate::model::lease::Lock;
+use crate::model::lock::Lock;
 use crate::model::sale::Sale;
 
 /// What a real server spends on reading a command, finding it and replying.
@@ -26,7 +26,7 @@ impl Visitor for Table {
     fn visit<C: commands::Command>(&mut self) {
         let handler: Handler = |engine, host, arguments| {
             let answer = C::run(engine, host, arguments);
-            engine.deliver(host, C::first_key(arguments), answer)
+            engine.deliver(host, answer)
         };
         self.0.insert(C::DESCRIPTION.name.to_bytes(), (C::DESCRIPTION.mode, handler));
     }
@@ -45,6 +45,10 @@ pub fn command_names() -> Vec<&'static [u8]> {
     names
 }
 
+pub fn takes_no_wait(command: &[u8]) -> bool {
+    TABLE.0.get(command).is_some_and(|(mode, _)| mode.is_client_write())
+}
+
 pub struct Server {
     pub engine: Engine<FakeHost>,
     pub host: FakeHost,
@@ -58,14 +62,15 @@ impl Server {
     /// A server that has loaded a snapshot of this one.
     pub fn reloaded(&self, seed: u64) -> Self {
         let mut loaded = Self::new(&self.host.clock, seed);
-        (loaded.engine.config, loaded.host.offset) = (self.engine.config, self.host.offset);
+        (loaded.engine.shared.safety.config, loaded.host.offset) =
+            (self.engine.shared.safety.config, self.host.offset);
         for (db, database) in self.host.databases.iter().enumerate() {
             for (name, entry) in database {
                 let mut entry = entry.reloaded();
                 if let Some(sale) = entry.stored_mut::<Sale>() {
-                    loaded.engine.on_arrival(sale, db as Db, name);
+                    loaded.engine.on_arrival(&mut loaded.host, sale, db as Db, name);
                 } else if let Some(lock) = entry.stored_mut::<Lock>() {
-                    loaded.engine.on_arrival(lock, db as Db, name);
+                    loaded.engine.on_arrival(&mut loaded.host, lock, db as Db, name);
                 }
                 loaded.host.databases[db].insert(name.clone(), entry);
             }
@@ -171,10 +176,6 @@ fn built_in(engine: &mut Engine<FakeHost>, host: &mut FakeHost, command: &[Word]
         b"DECR" | b"DECRBY" => {
             let Value::Text(text) = &mut host.databases[db].get_mut(name)?.value else { return None };
             *text = (parse_integer(text)? - number(2).unwrap_or(1)).to_string().into();
-        }
-        b"XADD" => {
-            let Value::Stream(entries) = &mut host.databases[db].get_mut(name)?.value else { return None };
-            entries.push(command[2..].to_vec());
         }
         b"RENAME" => {
             let entry = host.remove(name)?;

@@ -10,7 +10,7 @@ use crate::engine::host::{ClientId, Clock, Db};
 use crate::engine::reply::Reply;
 use crate::host::FakeHost;
 use crate::keyspace::{Command, Replicated, Word};
-use crate::server::Server;
+use crate::server::{Server, takes_no_wait};
 
 const CRON_US: u64 = 100_000;
 /// What a turn of the event loop takes besides the module's work.
@@ -138,9 +138,9 @@ impl World {
 
     pub fn call_in(&mut self, db: Db, line: &str) -> Reply {
         self.tell(|| format!("the operator sends {line}"));
-        let config = mem::take(&mut self.primary.engine.config);
-        let unit = self.primary.execute(OPERATOR, db, &words(line));
-        self.primary.engine.config = config;
+        let mut command = words(line);
+        command.extend(takes_no_wait(&command[0]).then(|| b"NOWAIT".into()));
+        let unit = self.primary.execute(OPERATOR, db, &command);
         self.forward(unit);
         self.primary.host.replies.pop().expect("the command replies").1
     }
@@ -284,7 +284,7 @@ impl World {
         self.link.clear();
         self.acknowledgements.clear();
         (self.is_link_frozen, self.primary.host.acknowledged) = (false, None);
-        self.primary.engine.on_replica_change();
+        self.primary.callback(Engine::on_change_of_setup);
         self.replica.take()
     }
 
@@ -294,6 +294,7 @@ impl World {
         replica.host.is_replica = true;
         self.replica = Some(replica);
         self.primary.host.acknowledged = Some(0);
+        self.primary.callback(Engine::on_change_of_setup);
     }
 
     /// From the AOF if there is a whole one, and otherwise from a snapshot. Nothing is lost but connections.
@@ -306,7 +307,7 @@ impl World {
                 restarted.host.databases == from_snapshot.host.databases,
                 "the AOF differs from a snapshot"
             );
-            restarted.engine.config = from_snapshot.engine.config;
+            restarted.engine.shared.safety.config = from_snapshot.engine.shared.safety.config;
         }
         self.requests.clear();
         self.primary = restarted;
@@ -317,10 +318,11 @@ impl World {
     /// connected, and this gives what it then tells them.
     pub fn fail_over(&mut self) -> Vec<(ClientId, Reply)> {
         let mut promoted = self.detach_replica().expect("there is a replica");
-        (promoted.host.is_replica, promoted.engine.config) = (false, self.primary.engine.config);
+        (promoted.host.is_replica, promoted.engine.shared.safety.config) =
+            (false, self.primary.engine.shared.safety.config);
         let mut demoted = mem::replace(&mut self.primary, promoted);
         demoted.host.is_replica = true;
-        demoted.callback(|engine, _| engine.on_demotion());
+        demoted.callback(Engine::on_demotion);
         // As an unlucky offset of the new primary's would.
         demoted.host.acknowledged = Some(u64::MAX - 1);
         for _ in 0..100 {

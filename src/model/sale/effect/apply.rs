@@ -84,11 +84,23 @@ impl Sale {
                 self.buyers.set_period_use(&self.log, &buyer, used);
             }
             (&SkipTo(number), _) => self.log.skip_to(number),
-            (Enqueue(event), _) => self.extras.get_or_insert_default().backlog.push(event),
-            (&Dequeue(count), _) => {
-                (0..count).for_each(|_| self.extras.get_or_insert_default().backlog.pop())
+            (Defer(event), _) => _ = self.extras.get_or_insert_default().backlog.push(event),
+            (StreamUnreachable, _) => {
+                self.extras.get_or_insert_default().backlog.is_stream_unreachable = true
             }
+            (Enqueue(event), _) => {
+                self.apply_unchecked(&Defer(*event), None);
+                self.apply_unchecked(&StreamUnreachable, None);
+            }
+            (&Dequeue(count), _) => self.extras.get_or_insert_default().backlog.pop(count),
         }
+    }
+
+    /// For a copy, whose events would be mistaken for the original's. Every server makes its own copy, so
+    /// this needs no effect.
+    pub fn drop_stream(&mut self) {
+        self.settings.stream = Box::default();
+        self.extras.iter_mut().for_each(|extras| extras.backlog = Default::default());
     }
 
     pub(crate) fn find_buyer<'a>(&self, id: Option<&'a [u8]>) -> Option<Lookup<'a>> {

@@ -1,7 +1,7 @@
 //! Every way in which a sale changes, and how each is stored.
 
 use crate::codec::limits::MAX_RECORD_NUMBER;
-use crate::codec::payload::{Effect, FIRST_FORMAT};
+use crate::codec::payload::Effect;
 use crate::codec::wire::{Invalid, Reader, Write, ensure, zigzag};
 use crate::model::sale::event::Event;
 use crate::model::sale::order::{Edit, Mark, Order, Standing, State};
@@ -76,9 +76,13 @@ pub enum SaleEffect<'a> {
     ForgetRestock(&'a [u8]),
     /// Does nothing unless the buyer is known and has no orders.
     ForgetBuyer(&'a [u8]),
-    /// Adds an event to the backlog.
+    /// Keeps an event that is on its way to the stream.
+    Defer(Event<'a>),
+    /// The stream is out of reach, so the events that wait are a backlog until all have gone out.
+    StreamUnreachable,
+    /// `Defer` and `StreamUnreachable` in one.
     Enqueue(Event<'a>),
-    /// That many of the backlog's oldest events have reached the stream.
+    /// That many of the oldest events that wait have reached the stream.
     Dequeue(u64),
     /// For snapshots: the next order or restock gets this number, because those before it were forgotten.
     SkipTo(u64),
@@ -122,6 +126,8 @@ const REMEMBER_EDIT: u8 = 17;
 const OPEN_DRAW: u8 = 18;
 const DRAW: u8 = 19;
 // Format 3.
+const DEFER: u8 = 20;
+const STREAM_UNREACHABLE: u8 = 21;
 const IMPORT: u8 = 24;
 const SKIP_TO: u8 = 25;
 const NAME_UNITS: u8 = 26;
@@ -133,6 +139,13 @@ const SET_PERIOD: u8 = 30;
 const SET_PERIOD_USE: u8 = 31;
 
 impl SaleEffect<'_> {
+    /// Writes `Defer` for an event that is already encoded.
+    #[inline]
+    pub fn write_deferred(event: &[u8], out: &mut Vec<u8>) {
+        out.push(DEFER);
+        out.extend_from_slice(event);
+    }
+
     /// `None` unless it can change which units an order has.
     #[inline(always)]
     pub fn order_units(&self) -> Option<&[u32]> {
@@ -168,6 +181,8 @@ impl SaleEffect<'_> {
             Self::ForgetOrder(_) => FORGET_ORDER,
             Self::ForgetRestock(_) => FORGET_RESTOCK,
             Self::ForgetBuyer(_) => FORGET_BUYER,
+            Self::Defer(_) => DEFER,
+            Self::StreamUnreachable => STREAM_UNREACHABLE,
             Self::Enqueue(_) => ENQUEUE,
             Self::Dequeue(_) => DEQUEUE,
             Self::SkipTo(_) => SKIP_TO,
@@ -216,9 +231,9 @@ impl SaleEffect<'_> {
                 edit.write(out);
             }
             Self::OpenDraw(seed) => out.extend_from_slice(seed),
-            Self::Draw => {}
+            Self::Draw | Self::StreamUnreachable => {}
             Self::ForgetOrder(id) | Self::ForgetRestock(id) | Self::ForgetBuyer(id) => out.bytes(id),
-            Self::Enqueue(event) => event.write(out),
+            Self::Defer(event) | Self::Enqueue(event) => event.write(out),
             Self::Dequeue(number) | Self::SkipTo(number) => out.number(*number),
             Self::NameUnits(kind) => out.push(*kind as u8),
             Self::AddUnits { id, names } => {
@@ -299,6 +314,8 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
             FORGET_ORDER => Self::ForgetOrder(input.id()?),
             FORGET_RESTOCK => Self::ForgetRestock(input.id()?),
             FORGET_BUYER => Self::ForgetBuyer(input.id()?),
+            DEFER => Self::Defer(Event::read(input)?),
+            STREAM_UNREACHABLE => Self::StreamUnreachable,
             ENQUEUE => Self::Enqueue(Event::read(input)?),
             DEQUEUE => Self::Dequeue(input.number()?),
             SKIP_TO => Self::SkipTo(input.at_most(MAX_RECORD_NUMBER, "a record's number is out of range")?),
@@ -314,20 +331,6 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
             },
             _ => return Err(Invalid("an effect is unknown")),
         })
-    }
-
-    #[inline(always)]
-    fn format(&self) -> u8 {
-        match self {
-            Self::Enqueue(event) if !event.fits_first_format() => 2,
-            _ if self.code() >= CONFIGURE_MORE => 2,
-            _ => FIRST_FORMAT,
-        }
-    }
-
-    /// Snapshots in formats 1 and 2 lack the records' numbers.
-    fn is_in_fingerprint(&self) -> bool {
-        !matches!(self, Self::SkipTo(_))
     }
 
     /// Buyers' accounts are listed as they lie in memory.

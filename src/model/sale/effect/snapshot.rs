@@ -119,7 +119,10 @@ impl Persistent for Sale {
         if count != StockCount::default() || (!has_names && (total, lost) != (self.stock(), 0)) {
             emit(&SaleEffect::SetStock { total, lost, count });
         }
-        self.backlog().for_each(|event| emit(&SaleEffect::Enqueue(event)));
+        self.backlog().for_each(|event| emit(&SaleEffect::Defer(event)));
+        if self.backlog_len() != 0 {
+            emit(&SaleEffect::StreamUnreachable);
+        }
     }
 
     fn apply(&mut self, effect: &SaleEffect) -> Result<(), Invalid> {

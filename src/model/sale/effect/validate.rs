@@ -60,7 +60,7 @@ struct OrderSummary {
 struct SaleSummary<'a> {
     sale: &'a Sale,
     inventory: Inventory,
-    backlog_len: u64,
+    waiting_events: u64,
     has_draw: bool,
     awaits_draw: bool,
     room: usize,
@@ -115,7 +115,7 @@ impl Sale {
         SaleSummary {
             sale: self,
             inventory: self.inventory,
-            backlog_len: self.backlog_len(),
+            waiting_events: self.waiting_events(),
             has_draw: self.draw().is_some(),
             awaits_draw: self.awaits_draw(),
             room: self.log.room(),
@@ -235,10 +235,11 @@ impl<'a> SaleSummary<'a> {
             }
             SetPeriodUse { .. } => ensure(self.has_period, "the sale has no period")?,
             SkipTo(_) => self.use_room()?,
-            Enqueue(_) => self.backlog_len += 1,
+            Defer(_) | Enqueue(_) => self.waiting_events += 1,
+            StreamUnreachable => ensure(self.waiting_events != 0, "no event waits for the stream")?,
             Dequeue(count) => {
-                let left = self.backlog_len.checked_sub(count);
-                self.backlog_len = left.ok_or(Invalid("more events are sent than are queued"))?;
+                let left = self.waiting_events.checked_sub(count);
+                self.waiting_events = left.ok_or(Invalid("more events are sent than are queued"))?;
             }
             Configure(_) | ConfigureMore { .. } | ForgetBuyer(_) => {}
         }

@@ -160,8 +160,9 @@ impl SaleWriter<'_> {
         black_box(all_ids.iter().fold(0, |mixed, ids| mixed ^ peek(ids)));
     }
 
+    /// Finds the mistakes that would fail this purchase, and with it a whole batch.
     #[inline]
-    fn check_purchase(&self, purchase: &Purchase) -> Result<(), RequestError> {
+    pub fn check_purchase(&self, purchase: &Purchase) -> Result<(), RequestError> {
         purchase.check()?;
         if purchase.choice.is_some() || self.sale.units().is_some() {
             self.sale.check_named_purchase(purchase)?;

@@ -123,7 +123,7 @@ impl Site {
     }
 
     fn send_backlog(&mut self, count: usize) {
-        self.shop.writer().copy_backlog(count);
+        self.shop.writer().copy_safe_events(0, count);
         let events = mem::take(&mut self.shop.changes.events);
         let sent = self.deliver(&events);
         self.shop.writer().dequeue(sent);

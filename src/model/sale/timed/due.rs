@@ -22,6 +22,9 @@ impl Sale {
 impl SaleWriter<'_> {
     /// One short step of each kind of work that is due.
     pub fn do_due_work(&mut self) {
+        if self.is_stopped {
+            return;
+        }
         let now_ms = self.now_ms;
         self.draw_if_due();
         self.expire_some(STEP);

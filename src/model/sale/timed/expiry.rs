@@ -26,7 +26,11 @@ impl SaleWriter<'_> {
 
     pub(crate) fn expire_if_overdue(&mut self, position: Position) {
         let deadline_ms = self.sale.log.get(position).deadline_ms();
-        let Some(deadline_ms) = deadline_ms.filter(|&deadline_ms| deadline_ms <= self.now_ms) else { return };
+        let Some(deadline_ms) =
+            deadline_ms.filter(|&deadline_ms| deadline_ms <= self.now_ms && !self.is_stopped)
+        else {
+            return;
+        };
         let mut expired = Standing::new(State::Expired, self.now_ms);
         let late_ms = deadline_ms + self.sale.settings.late_ms;
         if late_ms > self.now_ms {
@@ -38,6 +42,9 @@ impl SaleWriter<'_> {
 
     /// Expires up to `most` holds, and tells how many.
     pub(crate) fn expire_some(&mut self, most: usize) -> usize {
+        if self.is_stopped {
+            return 0;
+        }
         let mut overdue = SmallVec::<[Position; STEP]>::new();
         self.sale.log.each_overdue(self.now_ms, |position| {
             overdue.push(position);

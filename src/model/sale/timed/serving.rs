@@ -39,7 +39,7 @@ impl SaleWriter<'_> {
     /// Comes before any other change, so that nothing can slip in between `START` and the draw.
     #[inline]
     pub(crate) fn draw_if_due(&mut self) {
-        if self.sale.awaits_draw() && self.now_ms >= self.sale.settings.start_ms {
+        if self.sale.awaits_draw() && self.now_ms >= self.sale.settings.start_ms && !self.is_stopped {
             self.commit(&SaleEffect::Draw, Notice::Draw);
         }
     }
@@ -47,7 +47,7 @@ impl SaleWriter<'_> {
     /// Makes the draw if it is due, and serves the queue as far as the units and the budget go.
     #[inline(always)]
     pub(crate) fn serve(&mut self, budget: &mut Budget) {
-        if self.sale.queue().is_some() {
+        if self.sale.queue().is_some() && !self.is_stopped {
             self.serve_queue(budget);
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::BOUND_MS;
 use crate::engine::host::Clock;
-use crate::model::lease::{Lock, LockState};
+use crate::model::lock::{Lock, LockState};
 use crate::world::World;
 
 pub const KEYS: [&str; 4] = ["la", "lb", "lc", "ld"];

@@ -153,7 +153,7 @@ impl Client for Locker {
             self.phase = Phase::Releasing(if reply.is_unknown() { vec![""] } else { Vec::new() });
             return;
         };
-        let config = world.primary.engine.config;
+        let config = world.primary.engine.shared.safety.config;
         let held_ms = if config.wait_replicas == 0 { 0 } else { config.wait_timeout_ms };
         let since_ms = request.sent_ms.max(world.now_ms().saturating_sub(held_ms + DELIVERY_MS));
         let watched_until_ms = watchdog_ms.map_or(0, |max_ms| since_ms + max_ms);

@@ -1,8 +1,8 @@
 //! Held replies with a replica that is well, frozen and gone.
 
 use super::{field, start};
-use crate::engine::Config;
 use crate::engine::reply::Reply;
+use crate::engine::safety::{Config, WaitReplicas};
 use crate::world::World;
 
 #[track_caller]
@@ -13,7 +13,8 @@ fn assert_answer(world: &mut World, line: &str, status: &str) {
 pub fn play(world: &mut World) {
     world.call("seckill.create s 9 HOLD 60000");
     world.call("SET counter 9");
-    world.primary.engine.config = Config { wait_replicas: 1, wait_timeout_ms: 100 };
+    world.primary.engine.shared.safety.config =
+        Config { wait_replicas: WaitReplicas::Count(1), wait_timeout_ms: 100, ..Config::default() };
     assert_answer(world, "seckill.decr s ORDER a", "OK");
     assert_answer(world, "seckill.lock held 60000 TOKEN t", "");
 

@@ -1,0 +1,313 @@
+//! Taking, renewing and releasing one lock or several, for commands and for waiters alike.
+//!
+//! Each decides on every key before it changes any.
+
+use smallvec::SmallVec;
+
+use super::open_lock::{OpenLock, state_of};
+use super::removed_keys;
+use super::state::Locks;
+use super::waiters::NEWCOMER;
+use super::watchdogs::WatchRequest;
+use crate::engine::access;
+use crate::engine::host::{Access, ClientId, Db, Host, Key, KeyKind};
+use crate::engine::reply::{Answer, Error, Reply, Text};
+use crate::engine::safety::Subject;
+use crate::engine::scheduler::Lane;
+use crate::engine::shared::Shared;
+use crate::model::error::RequestError;
+use crate::model::lock::{Acquisition, Claim, Entry, Release};
+use crate::planted::is_planted;
+
+/// Nothing tells the module that a string was deleted, so a plain lock with waiters is polled.
+const PLAIN_POLL_MS: u64 = 5;
+/// Nor that an operator shortened a lease.
+const FENCED_POLL_MS: u64 = 250;
+const MAX_POLLS_PER_MS: usize = 50;
+
+type ForEachKey<T> = SmallVec<[T; 2]>;
+
+/// What comes of trying to take locks.
+pub enum Attempt {
+    Granted {
+        fence: u64,
+    },
+    /// It may wait.
+    Busy,
+    /// It must not wait.
+    Refused,
+}
+
+/// How long to wait for a busy lock, and by which command. 0 is for ever.
+pub struct Wait {
+    pub timeout_ms: u64,
+    pub is_mlock: bool,
+}
+
+#[inline(always)]
+pub fn lock<H: Host>(
+    locks: &mut Locks,
+    shared: &mut Shared,
+    host: &mut H,
+    names: &[H::Str],
+    claim: &Claim,
+    wait: Option<Wait>,
+) -> Result<Answer, Error> {
+    match (acquire(locks, shared, host, names, claim, None)?, wait) {
+        (Attempt::Granted { fence }, _) => Ok(Answer::OnceReplicated(grant_reply(claim, fence))),
+        (Attempt::Busy, Some(Wait { timeout_ms, is_mlock })) if host.can_block() => {
+            let (caller, keys) = ((host.client_id(), is_mlock), (host.db(), names));
+            host.block(names.first().map(AsRef::as_ref));
+            let place = locks.waiters.join(&mut shared.scheduler, caller, keys, claim, timeout_ms);
+            // A key may have expired since the attempt, so the queue must look at once if it seems free.
+            if !matches!(review(locks, shared, host, names, claim, place), Ok(Attempt::Busy)) {
+                let db = host.db();
+                names.iter().for_each(|name| locks.waiters.wake(&mut shared.scheduler, db, name.as_ref()));
+            }
+            Ok(Answer::Later)
+        }
+        _ => Ok(Answer::Now(Reply::Nil)),
+    }
+}
+
+#[inline(always)]
+pub fn grant_reply(claim: &Claim, fence: u64) -> Reply {
+    Reply::Grant { token: Text::from_slice(claim.token), fence }
+}
+
+/// What each key would do for a claim at this place in its queue.
+#[inline(always)]
+fn decide<H: Host>(
+    locks: &Locks,
+    shared: &Shared,
+    (db, names, keys): (Db, &[H::Str], &[H::Key]),
+    claim: &Claim,
+    place: u64,
+    now_ms: u64,
+) -> Result<(Attempt, ForEachKey<Acquisition>), Error> {
+    let (mut attempt, mut decisions) = (Attempt::Granted { fence: 0 }, ForEachKey::new());
+    for (name, key) in names.iter().zip(keys) {
+        let decision = state_of(key, "key", || now_ms)?.decide_lock(claim)?;
+        let is_new_grant = matches!(decision, Acquisition::Free | Acquisition::Join);
+        let has_lost_holder = is_new_grant && shared.safety.may_be_held(db, name.as_ref(), now_ms)?;
+        let is_turn = || locks.waiters.queue_of(db, name).is_none_or(|queue| queue.is_turn_of(place));
+        attempt = match (attempt, decision) {
+            (Attempt::Refused, _) | (_, Acquisition::Upgrade) => Attempt::Refused,
+            (Attempt::Granted { fence }, Acquisition::Again { fence: held, .. }) => {
+                Attempt::Granted { fence: fence.max(held) }
+            }
+            (granted @ Attempt::Granted { .. }, _) if is_new_grant && !has_lost_holder && is_turn() => {
+                granted
+            }
+            _ => Attempt::Busy,
+        };
+        decisions.push(decision);
+    }
+    Ok((attempt, decisions))
+}
+
+/// What would come of an attempt by the waiter at `place`. That place is first put in the queue of each
+/// lock that its token does not hold, or holds no longer.
+pub fn review<H: Host>(
+    locks: &mut Locks,
+    shared: &mut Shared,
+    host: &mut H,
+    names: &[H::Str],
+    claim: &Claim,
+    place: u64,
+) -> Result<Attempt, Error> {
+    let db = host.db();
+    host.open(names, |keys| {
+        let now_ms = shared.now_ms();
+        for (name, key) in names.iter().zip(&*keys) {
+            if !state_of(key, "key", || now_ms).is_ok_and(|state| state.fence_of(claim.token).is_some()) {
+                let poll_ms = poll_delay_ms(shared, key, now_ms);
+                locks.waiters.enqueue(&mut shared.scheduler, place, name.as_ref(), poll_ms);
+            }
+        }
+        decide::<H>(locks, shared, (db, names, keys), claim, place, now_ms).map(|(attempt, _)| attempt)
+    })
+}
+
+/// How long a lock's waiters may go without a look at it.
+pub fn poll_delay_ms(shared: &Shared, key: &impl Key, now_ms: u64) -> u64 {
+    let usual_ms = if key.kind() == KeyKind::String { PLAIN_POLL_MS } else { FENCED_POLL_MS };
+    let poll_ms = shared.scheduler.poll_delay_ms(Lane::Serve, usual_ms, MAX_POLLS_PER_MS);
+    key.expires_ms().map_or(poll_ms, |expires_ms| (expires_ms + 1).saturating_sub(now_ms).clamp(1, poll_ms))
+}
+
+/// Takes every lock or none, for the caller or for a `waiter` at its place.
+#[inline(always)]
+pub fn acquire<H: Host>(
+    locks: &mut Locks,
+    shared: &mut Shared,
+    host: &mut H,
+    names: &[H::Str],
+    claim: &Claim,
+    waiter: Option<(ClientId, u64)>,
+) -> Result<Attempt, Error> {
+    let (db, lacks_replicas) = (host.db(), shared.safety.lacks_replicas(host));
+    let mut new_fence = None;
+    let (attempt, decisions) = host.open(
+        names,
+        #[inline(always)]
+        |keys| {
+            let now_us = shared.scheduler.clock.now_us();
+            let (now_ms, place) = (now_us / 1000, waiter.map_or(NEWCOMER, |(_, place)| place));
+            let (attempt, decisions) = decide::<H>(locks, shared, (db, names, keys), claim, place, now_ms)?;
+            if !matches!(attempt, Attempt::Granted { .. }) {
+                return Ok((attempt, decisions));
+            }
+            if lacks_replicas
+                && decisions.iter().any(|decision| !matches!(decision, Acquisition::Again { .. }))
+            {
+                return Err(Error::from(RequestError::NoReplicas));
+            }
+            for ((name, key), decision) in names.iter().zip(keys).zip(&decisions) {
+                let mut draw = || *new_fence.get_or_insert_with(|| locks.fences.draw(now_us));
+                let fence = if let Acquisition::Again { fence, .. } = *decision { fence } else { draw() };
+                let mut lock = OpenLock::<H> { locks, shared, key, db, name: name.as_ref(), now_ms };
+                match *decision {
+                    Acquisition::Again { is_new_entry: true, .. } => lock.enter(claim)?,
+                    Acquisition::Again { .. } => lock.renew(claim)?,
+                    Acquisition::Join => lock.join(claim, fence)?,
+                    _ => lock.grant(claim, fence)?,
+                }
+                shared.safety.record_lease((db, name.as_ref()), fence, now_ms, now_ms + claim.ttl_ms);
+            }
+            Ok((attempt, decisions))
+        },
+    )?;
+    let Attempt::Granted { fence: held_fence } = attempt else { return Ok(attempt) };
+    shared.safety.count_write(host, Subject::Locks);
+    let new_fence = new_fence.unwrap_or(0);
+    if claim.watchdog_ms.is_some() {
+        let holders = decisions.iter().map(|decision| match *decision {
+            Acquisition::Again { fence, entries, .. } => {
+                (fence, entries > 1 && !is_planted("an inner watchdog replaces"))
+            }
+            _ => (new_fence, false),
+        });
+        let client = waiter.map_or_else(|| host.client_id(), |(client, _)| client);
+        watch(locks, shared, host, names, claim, client, holders);
+    }
+    Ok(Attempt::Granted { fence: held_fence.max(new_fence) })
+}
+
+/// `holders` gives, for each key, the fence and whether the watch joins a running one.
+fn watch<H: Host>(
+    locks: &mut Locks,
+    shared: &mut Shared,
+    host: &mut H,
+    names: &[H::Str],
+    claim: &Claim,
+    client: ClientId,
+    holders: impl Iterator<Item = (u64, bool)>,
+) {
+    let Claim { token, ttl_ms, watchdog_ms: Some(max_ms), .. } = *claim else { return };
+    // First, or the news that an earlier lock has expired from the key would end the new watch.
+    removed_keys::drain(locks, shared, host);
+    for (name, (fence, is_joining)) in names.iter().zip(holders) {
+        let request = WatchRequest { token, fence, client, ttl_ms, max_ms, is_joining };
+        locks.watchdogs.watch(&mut shared.scheduler, host.db(), name.as_ref(), &request);
+    }
+}
+
+/// Renews every lock, or none unless the token holds them all.
+pub fn renew<H: Host>(
+    locks: &mut Locks,
+    shared: &mut Shared,
+    host: &mut H,
+    names: &[H::Str],
+    claim: &Claim,
+) -> Result<bool, Error> {
+    let db = host.db();
+    let fences = host.open(names, |keys| {
+        let now_ms = shared.now_ms();
+        let decide = |key| Ok(state_of(key, "key", || now_ms)?.decide_renew(claim)?);
+        let fences = keys.iter().map(decide).collect::<Result<ForEachKey<_>, Error>>()?;
+        let Some(fences) = fences.into_iter().collect::<Option<ForEachKey<_>>>() else { return Ok(None) };
+        for (name, key) in names.iter().zip(keys) {
+            OpenLock::<H> { locks, shared, key, db, name: name.as_ref(), now_ms }.renew(claim)?;
+            shared.safety.record_lease((db, name.as_ref()), 0, now_ms, now_ms + claim.ttl_ms);
+        }
+        Ok::<_, Error>(Some(fences))
+    })?;
+    let Some(fences) = fences else {
+        shared.stats.renewals_of_lost_locks += 1;
+        return Ok(false);
+    };
+    shared.safety.count_write(host, Subject::Locks);
+    watch(
+        locks,
+        shared,
+        host,
+        names,
+        claim,
+        host.client_id(),
+        fences.into_iter().map(|fence| (fence, false)),
+    );
+    Ok(true)
+}
+
+/// Gives on how many keys the token had the entry. Where it only waits, it is withdrawn.
+#[inline(always)]
+pub fn unlock<H: Host>(
+    locks: &mut Locks,
+    shared: &mut Shared,
+    host: &mut H,
+    names: &[H::Str],
+    (token, entry): (&[u8], Entry),
+    keep_ms: Option<u64>,
+) -> Result<usize, Error> {
+    let db = host.db();
+    host.open(
+        names,
+        #[inline(always)]
+        |keys| {
+            let (mut now_ms, mut releases) = (None, ForEachKey::new());
+            for key in &*keys {
+                let state = state_of(key, "key", || *now_ms.get_or_insert_with(|| shared.now_ms()))?;
+                releases.push(state.decide_unlock(token, entry, keep_ms)?);
+            }
+            let (mut released, mut is_lost, mut was_waiting) = (0, false, false);
+            for ((name, key), &release) in names.iter().zip(keys).zip(&releases) {
+                let name = name.as_ref();
+                if release == Release::NotHeld {
+                    is_lost = true;
+                    was_waiting |= locks.waiters.withdraw(&mut shared.scheduler, db, name, token);
+                } else if release != Release::NoSuchEntry {
+                    let mut lock =
+                        OpenLock::<H> { locks, shared, key, db, name, now_ms: now_ms.unwrap_or(0) };
+                    lock.release(release, token, entry)?;
+                    now_ms = Some(lock.now_ms).filter(|&now_ms| now_ms != 0);
+                    released += 1;
+                }
+            }
+            shared.stats.unlocks_of_lost_locks += u64::from(is_lost && !was_waiting);
+            Ok(released)
+        },
+    )
+}
+
+/// Whether `token` holds a lock that a command on `declared` names without declaring it.
+pub fn is_held_by<H: Host>(
+    shared: &Shared,
+    host: &mut H,
+    declared: &H::Str,
+    (name, token): (&H::Str, &[u8]),
+) -> Result<bool, Error> {
+    access::open_undeclared(host, declared, (name, "lock-key"), Access::Read, |key| {
+        Ok(state_of(key, "lock-key", || shared.now_ms())?.fence_of(token).is_some())
+    })?
+}
+
+/// How many connections wait for a lock.
+pub fn waiters_of(locks: &Locks, db: Db, name: &[u8]) -> usize {
+    locks.waiters.queue_of(db, name).map_or(0, |queue| queue.connections)
+}
+
+/// How much longer the holder with this fence will be renewed, if it is watched.
+pub fn watched_ms(locks: &Locks, shared: &Shared, db: Db, name: &[u8], fence: u64) -> Option<u64> {
+    locks.watchdogs.remaining_ms(&shared.scheduler, db, name, fence)
+}

@@ -1,0 +1,152 @@
+//! Applying what a primary, a slot migration or the AOF sends.
+
+use super::host::{Db, EventClass, Host, Key};
+use super::reply::{Error, shown};
+use super::safety::{Request, Subject};
+use super::sale::entries;
+use super::state::Engine;
+use super::stored::{APPLY, ModuleType, Stored, TypeKind};
+use crate::codec::payload::{Header, Kind};
+use crate::codec::wire::{Reader, ensure};
+use crate::model::lock::Lock;
+use crate::model::sale::Sale;
+
+/// How a primary that writes format 2 asks for an acknowledgement.
+const REQUEST_OF_FORMAT_2: &[u8] = &[1, 0, 0x80, 0];
+
+pub(super) fn subject_of(kind: TypeKind) -> Subject {
+    if kind == TypeKind::Lock { Subject::Locks } else { Subject::Sales }
+}
+
+/// Applies the whole payload, or none of it.
+pub fn apply<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    name: &H::Str,
+    payload: &[u8],
+) -> Result<(), Error> {
+    if payload == REQUEST_OF_FORMAT_2 {
+        host.acknowledge_to_primary();
+        return Ok(());
+    }
+    let mut body = Reader(payload);
+    let header = Header::read(&mut body);
+    let outcome = header.map_err(Error::from).and_then(|header| apply_body(engine, host, name, header, body));
+    if let Err(error) = &outcome {
+        // Nobody reads the reply, and from here on the key may differ from the primary's.
+        host.warn(&format!("Refused a change to the key {}: {}", shown(name.as_ref()), error.line()));
+        note_refusal(engine, host, header.ok().map(|header| header.expires_ms.unwrap_or(0)));
+    }
+    outcome
+}
+
+/// A payload was not applied. Any lease in it ends at `lease_end_ms`, if that is known.
+pub fn note_refusal<H: Host>(engine: &mut Engine<H>, host: &mut H, lease_end_ms: Option<u64>) {
+    let now_ms = engine.now_ms();
+    engine.shared.stats.unapplied_replicated_writes += 1;
+    engine.shared.safety.note_unapplied_write(host, now_ms, lease_end_ms);
+}
+
+fn apply_body<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    name: &H::Str,
+    header: Header,
+    body: Reader,
+) -> Result<(), Error> {
+    if header.kind == Kind::Request {
+        let Request { highest_fence, follows_counter_write } = Request::read(body)?;
+        observe_fence(engine, highest_fence);
+        if follows_counter_write {
+            engine.shared.safety.count_write(host, Subject::Sales);
+        }
+        host.acknowledge_to_primary();
+        return Ok(());
+    }
+    let place = (host.db(), name.as_ref());
+    host.open_one(name, |key| apply_to(engine, key, place, header, body))?;
+    let (now_ms, safety) = (engine.now_ms(), &mut engine.shared.safety);
+    match (header.kind, header.expires_ms) {
+        (Kind::NewLock | Kind::LockChanges, Some(lease_end_ms)) => {
+            safety.record_lease(place, 0, now_ms, lease_end_ms);
+            safety.count_write(host, Subject::Locks);
+        }
+        (Kind::NewSale | Kind::SaleChanges, _) => safety.count_write(host, Subject::Sales),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn apply_to<H: Host>(
+    engine: &mut Engine<H>,
+    key: &mut H::Key,
+    place: (Db, &[u8]),
+    header: Header,
+    body: Reader,
+) -> Result<(), Error> {
+    match header.kind {
+        Kind::Nothing | Kind::Request => {
+            ensure(body.is_empty() && header.expires_ms.is_none(), "it is longer than its kind")?
+        }
+        Kind::NewLock => create::<H, Lock>(engine, key, place, body)?,
+        Kind::NewSale => create::<H, Sale>(engine, key, place, body)?,
+        Kind::LockChanges => change::<H, Lock>(engine, key, place, body)?,
+        Kind::SaleChanges => change::<H, Sale>(engine, key, place, body)?,
+        Kind::StreamEntries => {
+            ensure(header.expires_ms.is_none(), "it is longer than its kind")?;
+            entries::replay(&mut engine.sales, key, body)?;
+        }
+    }
+    if let Some(expires_ms) = header.expires_ms {
+        key.set_expires_ms(expires_ms);
+    }
+    // For a replica's own AOF.
+    key.replicate_arguments(None);
+    if !matches!(header.kind, Kind::Nothing | Kind::StreamEntries) {
+        key.announce(EventClass::Module, APPLY);
+    }
+    Ok(())
+}
+
+fn create<H: Host, T: ModuleType>(
+    engine: &mut Engine<H>,
+    key: &mut H::Key,
+    (db, name): (Db, &[u8]),
+    body: Reader,
+) -> Result<(), Error> {
+    let mut stored = Stored::new(T::read_new(body)?);
+    follow(engine, &mut stored, db, name);
+    key.set_value(stored);
+    Ok(())
+}
+
+fn change<H: Host, T: ModuleType>(
+    engine: &mut Engine<H>,
+    key: &mut H::Key,
+    (db, name): (Db, &[u8]),
+    body: Reader,
+) -> Result<(), Error> {
+    let stored = key.value_mut::<T>().ok_or_else(|| Error::wrong_type("key", "what the payload changes"))?;
+    stored.value.replay_all_or_none(body)?;
+    follow(engine, stored, db, name);
+    Ok(())
+}
+
+/// Keeps up with a value that another server, or this one in the past, has made or changed.
+pub(super) fn follow<H: Host, T: ModuleType>(
+    engine: &mut Engine<H>,
+    stored: &mut Stored<T>,
+    db: Db,
+    name: &[u8],
+) {
+    let now_ms = engine.now_ms();
+    if T::KIND == TypeKind::Lock {
+        observe_fence(engine, stored.value.highest_fence());
+    }
+    engine.shared.tracking.follow(&mut engine.shared.scheduler, stored, (db, &name), now_ms);
+}
+
+fn observe_fence<H: Host>(engine: &mut Engine<H>, fence: u64) {
+    engine.locks.fences.observe(fence);
+    engine.shared.safety.record_fence(fence);
+}

@@ -1,0 +1,16 @@
+//! Writing to sales and counters, and sending a sale's events to its stream.
+//!
+//! A command or a task opens its keys in a `transaction`, in which the model decides and changes them. When
+//! the transaction ends, each sale's effects are replicated as one payload. Then `events` takes over. With no
+//! replica to wait for, it appends the events to the stream at once. Otherwise they stay in the sale, which
+//! replicas have too, and the timer appends all of a sale's safe events together, just before it releases
+//! the replies of their round. Either way `entries` replicates one payload for all the entries, from which a
+//! replica adds the same. Events whose stream is out of reach stay in the sale as its backlog.
+
+pub mod entries;
+pub mod events;
+mod interned;
+mod state;
+pub mod transaction;
+
+pub use state::Sales;

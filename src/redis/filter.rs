@@ -1,0 +1,72 @@
+//! Refusing replicas and Sentinels, for a primary that has lost writes.
+//!
+//! A filter can only rewrite a command. So a refused one gets a name that no command has, which the
+//! server's error then shows. A filter slows every command, so it is registered only while it is needed.
+
+use std::cell::Cell;
+use std::ptr;
+
+use redis_module::raw;
+
+use super::context::Ctx;
+use super::string::{Str, bytes_of};
+use crate::engine::host::ClientId;
+
+const REFUSAL: &str = "LOSTWRITES: this primary has lost writes, and its log names the way out";
+
+pub struct Filter {
+    on_command: raw::RedisModuleCommandFilterFunc,
+    handle: Cell<*mut raw::RedisModuleCommandFilter>,
+    refuses_pings: Cell<bool>,
+}
+
+impl Filter {
+    /// The callback must call `apply`.
+    pub fn new(on_command: raw::RedisModuleCommandFilterFunc) -> Self {
+        Self { on_command, handle: Cell::new(ptr::null_mut()), refuses_pings: Cell::new(false) }
+    }
+
+    pub fn set(&self, ctx: &Ctx, refuses_copies: bool, refuses_pings: bool) {
+        self.refuses_pings.set(refuses_pings);
+        // SAFETY: the context is live, and the handle is null or registered.
+        unsafe {
+            match (refuses_copies, self.handle.get().is_null()) {
+                (true, true) => {
+                    let flags = raw::REDISMODULE_CMDFILTER_NOSELF as _;
+                    self.handle.set(api!(RedisModule_RegisterCommandFilter)(
+                        ctx.raw(),
+                        self.on_command,
+                        flags,
+                    ));
+                }
+                (false, false) => {
+                    api!(RedisModule_UnregisterCommandFilter)(
+                        ctx.raw(),
+                        self.handle.replace(ptr::null_mut()),
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// # Safety
+    /// `command` is the live context of a filter's callback.
+    pub unsafe fn apply(
+        &self,
+        command: *mut raw::RedisModuleCommandFilterCtx,
+        is_sentinel: impl FnOnce(Option<ClientId>) -> bool,
+    ) {
+        // SAFETY: by the caller's promise. A command has a name, and the server takes over the new one.
+        // `CommandFilterGetClientId` is null before Redis 7.2.
+        unsafe {
+            let name = bytes_of(api!(RedisModule_CommandFilterArgGet)(command, 0));
+            let is = |word: &str| name.eq_ignore_ascii_case(word.as_bytes());
+            let caller = || raw::RedisModule_CommandFilterGetClientId.map(|id_of| id_of(command));
+            if is("PSYNC") || is("SYNC") || (is("PING") && self.refuses_pings.get() && is_sentinel(caller()))
+            {
+                api!(RedisModule_CommandFilterArgReplace)(command, 0, Str::new(REFUSAL).into_raw());
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The server's own settings that matter to the module. `CONFIG` may have been renamed, so each has a
+//! cautious stand-in.
+
+use std::env;
+use std::path::PathBuf;
+
+use super::call::{CallMode, ServerInfo};
+use super::context::{Ctx, server_version};
+use super::state_file;
+use super::string::Str;
+use crate::engine::host::AofMode;
+
+#[derive(Default)]
+pub struct ServerSettings {
+    pub has_io_threads: bool,
+    /// What the AOF does while it is on.
+    pub aof_mode: AofMode,
+    pub saves_snapshots: bool,
+    pub cluster_timeout_ms: u64,
+    pub state_file: PathBuf,
+    /// `None` if their names are unknown.
+    snapshot: Option<PathBuf>,
+    aof_manifest: Option<PathBuf>,
+}
+
+impl ServerSettings {
+    pub fn read(ctx: &mut Ctx) -> Self {
+        let mut get = |name: &str| {
+            let value = ctx.call(CallMode::Local, c"CONFIG", &[&Str::new("GET"), &Str::new(name)]).ok()?;
+            Some(String::from_utf8_lossy(&value).into_owned())
+        };
+        let has_io_threads = get("io-threads").as_deref() != Some("1");
+        let always_syncs = get("appendfsync").as_deref() == Some("always")
+            && get("no-appendfsync-on-rewrite").as_deref() == Some("no");
+        let (folder, snapshot) = (env::current_dir().unwrap_or_default(), get("dbfilename"));
+        let info = ServerInfo::read(c"server");
+        let port = info.field(c"tcp_port").unwrap_or("0");
+        let aof = get("appenddirname").zip(get("appendfilename"));
+        Self {
+            has_io_threads,
+            aof_mode: match always_syncs {
+                // Valkey gives its version as 7.2.4, and writes the AOF first.
+                _ if has_io_threads && server_version() >= (8, 0, 0) => AofMode::AfterReplies,
+                true => AofMode::Synced,
+                false => AofMode::MayBePutOff,
+            },
+            saves_snapshots: get("save").is_some_and(|points| !points.is_empty()),
+            cluster_timeout_ms: get("cluster-node-timeout").and_then(|ms| ms.parse().ok()).unwrap_or(15_000),
+            state_file: folder
+                .join(format!("seckill-{port}-{}.state", snapshot.as_deref().unwrap_or("dump.rdb"))),
+            snapshot: snapshot.map(|name| folder.join(name)),
+            aof_manifest: aof.map(|(within, name)| folder.join(within).join(format!("{name}.manifest"))),
+        }
+    }
+
+    /// Where the RDB file's name is unknown, every snapshot has the same id.
+    pub fn snapshot_id(&self) -> u64 {
+        self.snapshot.as_deref().map_or(0, state_file::snapshot_id)
+    }
+
+    pub fn snapshot_version(&self) -> Option<(u64, i64, i64)> {
+        state_file::version_of(self.snapshot.as_deref()?)
+    }
+
+    pub fn aof_position(&self) -> [u64; 2] {
+        self.aof_manifest.as_deref().map_or([0, 0], state_file::aof_position)
+    }
+}

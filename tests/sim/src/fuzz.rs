@@ -1,6 +1,7 @@
 //! What must hold for any bytes at all. `make fuzz` searches for bytes that break it, and
 //! `tests/kept_inputs.rs` reruns what it has found.
 
+use crate::checks::units;
 use crate::codec::limits::{MAX_TIME_MS, MAX_UNITS, NEVER};
 use crate::codec::payload::{Effect, Header, Persistent, digest, reloaded};
 use crate::codec::wire::Reader;
@@ -9,7 +10,10 @@ use crate::keyspace::Word;
 use crate::model::counter;
 use crate::model::lock::Lock;
 use crate::model::sale::Settlement::{Cancel, Confirm, Extend, Refund};
-use crate::model::sale::{Amendment, Changes, Purchase, Sale, SaleWriter, Swap, amend, settle};
+use crate::model::sale::{
+    Amendment, Changes, Choice, ImportedOrder, NameList, Purchase, Sale, SaleWriter, State, Swap, amend,
+    settle,
+};
 use crate::server::command_names;
 use crate::world::World;
 
@@ -23,6 +27,11 @@ pub fn arguments(data: &[u8]) {
         "seckill.create t 1 HOLD 5",
         "seckill.mdecr 2 s t 2 1 BUYER b ORDER o",
         "seckill.decr t ORDER q QUEUE",
+        "seckill.create h 0 SEATS LIMIT 4 PERIOD 50 0 STREAM e",
+        "seckill.create v 0 CODES HOLD 5",
+        "seckill.addunits h r UNITS 5 a b c d e",
+        "seckill.addunits v r UNITS 3 a b c",
+        "seckill.mdecr 2 h v 2 1 BUYER b ORDER o",
         "seckill.lock l 1000 TOKEN t",
         "seckill.lock r 1000 TOKEN t SHARED 2",
     ] {
@@ -88,6 +97,20 @@ fn use_up(mut sale: Sale) {
     let (now_ms, a) = (1_800_000_000_000, Some(&b"a"[..]));
     let purchase = Purchase { buyer: a, order: a, data: a, may_queue: true, ..Purchase::default() };
     run(&mut sale, now_ms, &|mut writer| _ = writer.batch(&[purchase; 2], |_, _| {}));
+    run(&mut sale, now_ms, &|mut writer| _ = writer.add_units(b"new", NameList(b"x\ny\nz")));
+    let [x, y] = [b"x", b"y"].map(|name| NameList(name));
+    for (order, choice) in [(b"p", Choice::Pick(x)), (b"t", Choice::Together)] {
+        let purchase = Purchase { order: Some(order), choice: Some(&choice), may_queue: false, ..purchase };
+        run(&mut sale, now_ms, &|mut writer| _ = writer.purchase(&purchase));
+    }
+    let swap = Amendment {
+        order: b"p",
+        id: b"s",
+        deltas: &[0],
+        no_restock: false,
+        swap: Swap { drop: Some(x), pick: Some(y) },
+    };
+    run(&mut sale, now_ms, &|writer| _ = amend(&mut [Some(writer)], &swap));
 
     let orders = sale.scan(0, 1000, None).1;
     assert!(orders.iter().all(|order| sale.position(order).is_none_or(|at| at <= sale.queue_len())));
@@ -101,6 +124,20 @@ fn use_up(mut sale: Sale) {
         if let Some(&settlement) = settlements.get(number % 5) {
             run(&mut sale, now_ms, &|writer| _ = settle(&mut [Some(writer)], order, settlement));
         }
+        let buyer = sale.order(order).and_then(|order| order.buyer.map(<[u8]>::to_vec));
+        let row = ImportedOrder {
+            id: order,
+            state: State::ALL[number / 2 % 5],
+            quantity: 1 + number as u64 % 3,
+            buyer: buyer.as_deref(),
+            deadline_ms: Some(now_ms),
+            ordered: None,
+            data: None,
+            pick: None,
+        };
+        if number % 2 == 1 {
+            run(&mut sale, now_ms, &|mut writer| _ = writer.import(&row));
+        }
     }
     run(&mut sale, now_ms, &|mut writer| _ = writer.restock(b"a", 3));
     run(&mut sale, now_ms, &|mut writer| _ = writer.set_stock(20, 9));
@@ -112,5 +149,6 @@ fn use_up(mut sale: Sale) {
         }
     }
     assert!(sale.totals().held == 0 || sale.next_due_ms(MAX_TIME_MS) != NEVER);
+    units::check_stored("the sale", &sale, &sale.scan(0, 1000, None).1);
     assert!(digest(&replica) == digest(&sale) && digest(&reloaded(&sale)) == digest(&sale));
 }

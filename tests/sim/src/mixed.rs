@@ -1,7 +1,9 @@
 //! The mixed scenario: many clients, and a fault every so often. Two seeds in three hold replies for the replica.
 
 use crate::checks::locks::KEYS;
-use crate::checks::sales::{AWAY, CART, DRAWN, FORGETFUL, LIMIT, QUEUED, RETAIN_MS, SALES, STREAM};
+use crate::checks::sales::{
+    AWAY, CART, DRAWN, FIRST_ROW_SEATS, FORGETFUL, HALL, LIMIT, QUEUED, RETAIN_MS, SALES, STREAM, VOUCHERS,
+};
 use crate::checks::{BOUND_MS, stream};
 use crate::clients::{Action, Checks, Client, Locker, Shopper};
 use crate::engine::Engine;
@@ -86,10 +88,19 @@ fn set_up(world: &mut World) {
         (QUEUED, format!("10 HOLD 150 LATE 100 LIMIT {LIMIT} MAXQUEUE 150 END {}", now_ms + 11_000)),
         (DRAWN, format!("30 HOLD 150 LIMIT {LIMIT} DRAW {window}")),
         (FORGETFUL, format!("9999 HOLD 100 RETAIN {RETAIN_MS}")),
+        (HALL, format!("0 SEATS HOLD 200 LATE 300 LIMIT {LIMIT} PERIOD 3000 0 END {}", now_ms + 11_000)),
+        (VOUCHERS, format!("0 CODES HOLD 150 LATE 300 END {}", now_ms + 11_000)),
     ] {
         assert_eq!(
             world.call(&format!("seckill.create {name} {settings} STREAM {STREAM}")),
             Reply::Integer(1)
+        );
+    }
+    let names: String = (0..FIRST_ROW_SEATS).map(|seat| format!(" s{seat}")).collect();
+    for name in [HALL, VOUCHERS] {
+        assert_eq!(
+            world.call(&format!("seckill.addunits {name} first UNITS {FIRST_ROW_SEATS}{names}")).status(),
+            "OK"
         );
     }
     world.run_for(2);

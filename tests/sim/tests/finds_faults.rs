@@ -9,9 +9,10 @@ fn each_planted_fault_is_found_and_found_the_same_way_again() {
         plant(fault);
         let scenario = Scenario::named(scenario).unwrap();
         let mut runs = (1..=10).map(|seed| (seed, scenario.run(seed)));
-        let (seed, report) =
-            runs.find(|(_, report)| report.finding.is_some()).unwrap_or_else(|| panic!("missed: {fault}"));
-        assert!(report.finding.as_ref().unwrap().contains(words), "{fault}: {report:?}");
+        // A fault can break several promises, and which one breaks first depends on the seed.
+        let found =
+            runs.find(|(_, report)| report.finding.as_ref().is_some_and(|finding| finding.contains(words)));
+        let (seed, report) = found.unwrap_or_else(|| panic!("missed: {fault}"));
         if scenario.name == "mixed" {
             assert_eq!(scenario.run(seed), report);
         }

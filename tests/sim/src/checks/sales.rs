@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::BOUND_MS;
+use super::{BOUND_MS, units};
 use crate::engine::host::Clock;
 use crate::keyspace::Entry;
 use crate::model::sale::{Order, Sale, State};
@@ -13,7 +13,12 @@ pub const CART: [&str; 2] = ["left", "right"];
 pub const QUEUED: &str = "queue";
 pub const DRAWN: &str = "draw";
 pub const FORGETFUL: &str = "retain";
-pub const SALES: [&str; 5] = [CART[0], CART[1], QUEUED, DRAWN, FORGETFUL];
+/// It has seats, and a limit that renews.
+pub const HALL: &str = "hall";
+pub const VOUCHERS: &str = "codes";
+pub const SALES: [&str; 7] = [CART[0], CART[1], QUEUED, DRAWN, FORGETFUL, HALL, VOUCHERS];
+/// The first row of `HALL` has the seats `s0`, `s1` and so on.
+pub const FIRST_ROW_SEATS: u64 = 30;
 pub const STREAM: &str = "events";
 /// A key that has been renamed has this after its name.
 pub const AWAY: &str = ":away";
@@ -88,6 +93,7 @@ impl SaleChecks {
             let (sale, now_ms) = (sale(world, name), world.now_ms());
             let orders = orders(sale);
             check_books(name, sale, &orders);
+            units::check_stored(name, sale, &orders);
             for (work, id) in due_work(sale, &orders, world.clock.now_ms(), self.left_time_ms) {
                 let key = (name, work, id.to_vec());
                 let since_ms = self.overdue_ms.get(&key).copied().unwrap_or(now_ms);
@@ -117,7 +123,8 @@ fn check_books(name: &str, sale: &Sale, orders: &[Order]) {
     for order in
         orders.iter().filter(|order| matches!(order.state, State::Held | State::Sold | State::Queued))
     {
-        *taken.entry(order.buyer).or_insert(0) += order.quantity;
+        let period = sale.period().map(|period| period.start_of(order.created_ms));
+        *taken.entry((order.buyer, period)).or_insert(0) += order.quantity;
     }
     assert!(
         sale.settings().limit == 0 || taken.values().all(|&units| units <= LIMIT),

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 
-use super::sales::{AWAY, DRAWN, FORGETFUL, SALES, STREAM, find, orders, sale};
+use super::sales::{AWAY, DRAWN, FORGETFUL, SALES, STREAM, VOUCHERS, find, orders, sale};
+use super::units::Owners;
 use crate::keyspace::{Command, Value};
 use crate::world::World;
 
@@ -30,7 +31,7 @@ pub fn check(world: &World) {
         let is_own =
             |event: &Event| event.field("sale").map(|sale| sale.trim_end_matches(AWAY)) == Some(name);
         let events: Vec<_> = entries.iter().map(Event).filter(is_own).collect();
-        let mut rebuilt = rebuild(&events);
+        let mut rebuilt = rebuild(&events, name == VOUCHERS);
         for order in orders(sale(world, name)).iter().filter(|order| order.quantity != 0) {
             let id = str::from_utf8(order.id).expect("ids are text");
             assert_eq!(
@@ -54,8 +55,8 @@ pub fn check(world: &World) {
 }
 
 /// The state and quantity of each order.
-fn rebuild<'a>(events: &[Event<'a>]) -> BTreeMap<&'a str, (&'a str, u64)> {
-    let mut orders = BTreeMap::<&str, (&str, u64)>::new();
+fn rebuild<'a>(events: &[Event<'a>], has_codes: bool) -> BTreeMap<&'a str, (&'a str, u64)> {
+    let (mut orders, mut owners) = (BTreeMap::<&str, (&str, u64)>::new(), Owners::default());
     for event in events {
         let (id, kind) = (event.field("order").expect("an order"), event.field("event").expect("a kind"));
         let before = orders.get(id).map(|(state, _)| *state);
@@ -69,6 +70,7 @@ fn rebuild<'a>(events: &[Event<'a>]) -> BTreeMap<&'a str, (&'a str, u64)> {
         );
         let state =
             if ["amended", "extended"].contains(&kind) { before.expect("an earlier event") } else { kind };
+        owners.read(has_codes, id, state, event.field("units"));
         orders.insert(id, (state, event.number("quantity")));
     }
     orders

@@ -8,6 +8,7 @@ MAVEN := MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC $(MAVEN_OPTS)" \
   mvn --batch-mode --quiet -Dstyle.color=never
 export SECKILL_MODULE ?= $(ROOT)/target/release/libseckill.so
 
+.NOTPARALLEL:
 .PHONY: lint test drivers package install shop tools
 
 # Quiet Maven hides what PMD finds, so its reports are shown on a failure.
@@ -15,17 +16,22 @@ lint: install
 	$(MAVEN) package -DskipTests $(PMD) || { grep -h -A1 '<violation' */target/pmd.xml; exit 1; }
 	$(MAVEN) -f $(SHOP) compile $(PMD) || { grep -A1 '<violation' $(SHOP)/target/pmd.xml; exit 1; }
 
+# Under the newest Spring Boot and Lettuce, and then under the oldest.
 test: tools
 	$(MAVEN) test
+	$(MAVEN) test --activate-profiles oldest
 
-drivers: $(OUT)/driver
+drivers: $(OUT)/driver $(OUT)/driver-oldest
 
-$(OUT)/driver: $(SOURCES) | tools
-	rm -rf tests/target/dependency
-	$(MAVEN) package -Dmaven.test.skip dependency:copy-dependencies -DincludeScope=runtime
+$(OUT)/driver: BUILT := tests/target
+$(OUT)/driver-oldest: BUILT := tests/target/oldest
+$(OUT)/driver-oldest: PROFILE := --activate-profiles oldest
+$(OUT)/driver $(OUT)/driver-oldest: $(SOURCES) | tools
+	rm -rf $(BUILT)/dependency
+	$(MAVEN) $(PROFILE) package -Dmaven.test.skip dependency:copy-dependencies -DincludeScope=runtime
 	mkdir -p $(OUT)
 	printf '#!/bin/sh\nexec java -XX:-UsePerfData -XX:+UseParallelGC -cp "%s" driver.Driver\n' \
-	  '$(CURDIR)/tests/target/classes:$(CURDIR)/tests/target/dependency/*' >$@
+	  '$(CURDIR)/$(BUILT)/classes:$(CURDIR)/$(BUILT)/dependency/*' >$@
 	chmod +x $@
 
 # A Maven repository in a folder, with the three jars and their sources.

@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>seckill</groupId>
   <artifactId>seckill-parent</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
   <description>Java clients for the seckill Redis module</description>
 
@@ -25,6 +25,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <spring-boot.version>4.2.0</spring-boot.version>
+    <oldest-spring-boot.version>2.7.18</oldest-spring-boot.version>
   </properties>
 
   <build>

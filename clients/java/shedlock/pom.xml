@@ -4,7 +4,7 @@
   <parent>
     <groupId>seckill</groupId>
     <artifactId>seckill-parent</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0</version>
   </parent>
   <artifactId>seckill-shedlock</artifactId>
   <description>A ShedLock LockProvider on seckill</description>

@@ -4,17 +4,40 @@
   <parent>
     <groupId>seckill</groupId>
     <artifactId>seckill-parent</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0</version>
   </parent>
   <artifactId>seckill-tests</artifactId>
   <description>The conformance driver, and the tests of what only Java has. Not published.</description>
 
+  <properties>
+    <tested-boot.version>${spring-boot.version}</tested-boot.version>
+    <redisson.version>4.8.0</redisson.version>
+    <output>target</output>
+    <!-- The tests are too short for the optimising compiler to pay off. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+  </properties>
+
   <dependencyManagement>
     <dependencies>
+      <!-- The tests' own tools come first, so that they stay the same under every Spring Boot. -->
+      <dependency>
+        <groupId>org.junit</groupId>
+        <artifactId>junit-bom</artifactId>
+        <version>5.13.4</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>tools.jackson</groupId>
+        <artifactId>jackson-bom</artifactId>
+        <version>3.0.3</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
       <dependency>
         <groupId>org.springframework.boot</groupId>
         <artifactId>spring-boot-dependencies</artifactId>
-        <version>${spring-boot.version}</version>
+        <version>${tested-boot.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>
@@ -69,5 +92,52 @@
       <artifactId>spring-boot-test</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-actuator</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-jdbc</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-test</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.h2database</groupId>
+      <artifactId>h2</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>redis.clients</groupId>
+      <artifactId>jedis</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.redisson</groupId>
+      <artifactId>redisson-spring-boot-starter</artifactId>
+      <version>${redisson.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <directory>${output}</directory>
+  </build>
+
+  <profiles>
+    <!-- The same jars under Spring Boot 2.7, which brings Lettuce 6.1. -->
+    <profile>
+      <id>oldest</id>
+      <properties>
+        <tested-boot.version>${oldest-spring-boot.version}</tested-boot.version>
+        <redisson.version>3.17.7</redisson.version>
+        <output>target/oldest</output>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -4,20 +4,27 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** One caller's wait for a lock, under a token of its own. However it ends, it leaves nothing held by mistake. */
 final class Acquisition {
+  private static final long PROBE_SECONDS = 10;
+
   private final Locks locks;
   private final LockTerms terms;
   private final String token = UUID.randomUUID().toString();
-  /** The latest LOCK that may have been granted, or may yet be, without our having a lease for it. */
-  private @Nullable Attempt inDoubt;
+  /** Whether a LOCK may have been granted, or may yet be, without our having a lease for it. */
+  private boolean isInDoubt;
+  private @Nullable Call<Reply> latestTry;
+  /** The BLOCK that has not been answered yet, and its connection. */
+  private @Nullable Call<Reply> block;
+  private @Nullable Channel channel;
 
   Acquisition(Locks locks, LockTerms terms) {
     this.locks = locks;
@@ -29,62 +36,73 @@ final class Acquisition {
     Lease lease = null;
     try {
       for (int round = 0; ; round++) {
-        lease = tryNow();
         long left = waitNanos - (System.nanoTime() - start);
-        if (lease == null && left > 0) {
-          lease = waitOnce(left, Math.min(left, Transport.backoffNanos(round)));
+        long pause = Math.min(left, Transport.backoffNanos(round));
+        try {
+          lease = tryNow();
+          left = waitNanos - (System.nanoTime() - start);
+          if (lease == null && left > 0) {
+            lease = waitOnce(left, pause);
+          }
+        } catch (SeckillException failure) {
+          if (left <= 0 || !Errors.isLostWrites(failure)) {
+            throw failure;
+          }
+          NANOSECONDS.sleep(pause);
         }
         if (lease != null || left <= 0) {
           return Optional.ofNullable(lease);
         }
       }
     } finally {
-      if (lease == null && inDoubt != null) {
-        // If the server is out of reach, it goes on in the background.
-        withdraw(inDoubt).handle((done, failure) -> done).completeOnTimeout(null, 1, SECONDS).join();
-      }
+      cleanUp(lease != null);
     }
   }
 
   private @Nullable Lease tryNow() throws InterruptedException {
-    var call = locks.link.call(terms.watched(terms.lock(token)), token);
+    latestTry = locks.sender.write(terms.watched(terms.lock(token), 0), token);
     Reply grant;
     try {
-      grant = call.awaitInterruptibly();
+      grant = latestTry.awaitInterruptibly();
     } catch (InterruptedException | UnknownOutcomeException failure) {
-      inDoubt = call.lastAttempt();
+      isInDoubt = true;
       throw failure;
     }
-    var attempt = call.lastAttempt();
     if (grant.isNil()) {
       return null;
     }
-    inDoubt = attempt;
-    boolean wasSlow = System.nanoTime() - attempt.startedAt > terms.ttlNanos() / 3;
-    return wasSlow && terms.renews() ? renewAndHold(grant) : hold(grant, attempt);
+    isInDoubt = true;
+    long sentAt = latestTry.sentAt();
+    boolean wasSlow = System.nanoTime() - sentAt > terms.ttlNanos() / 3;
+    return wasSlow && terms.renews() ? renewAndHold(grant) : hold(grant, sentAt);
   }
 
   /** Waits in the server's queue if a connection is free. If not, it only pauses, and the caller polls. */
   private @Nullable Lease waitOnce(long leftNanos, long pauseNanos) throws InterruptedException {
-    var link = locks.waitingLinks.poll(pauseNanos, NANOSECONDS);
-    if (link == null) {
-      return null;
-    }
-    long blockMs = Math.min(NANOSECONDS.toMillis(leftNanos) + 1, locks.transport.longestBlockMs());
-    var attempt = new Attempt(terms.lock(token).with("BLOCK", blockMs));
-    var earlierDoubt = inDoubt;
-    inDoubt = attempt;
-    link.send(attempt, MILLISECONDS.toNanos(blockMs) + Transport.patienceNanos(locks.transport.timeoutNanos));
-    attempt.whenComplete((reply, failure) -> locks.waitingLinks.push(link));
-    try {
-      var grant = attempt.get();
-      if (grant.isNil()) {
-        inDoubt = earlierDoubt;
+    if (block == null) {
+      channel = locks.waitingChannels.poll(pauseNanos, NANOSECONDS);
+      if (channel == null) {
         return null;
       }
-      return renewAndHold(grant);
-    } catch (ExecutionException | CancellationException failure) {
+      long blockMs = Math.min(NANOSECONDS.toMillis(leftNanos) + 1, Checks.MAX_DURATION.toMillis());
+      long limit = MILLISECONDS.toNanos(blockMs) + locks.transport.patienceNanos;
+      block = Call.of(terms.lock(token).with("BLOCK", blockMs), token, limit);
+      block.resend = Call.Resend.NEVER;
+      block.patienceNanos = limit;
+      channel.submit(block);
+    }
+    try {
+      var grant = block.get(PROBE_SECONDS, SECONDS);
+      returnChannel();
+      isInDoubt |= !grant.isNil();
+      return grant.isNil() ? null : renewAndHold(grant);
+    } catch (TimeoutException stillWaiting) {
+      // The BLOCK keeps its place, while a plain try finds the lock even if this connection has died in silence.
+      return null;
+    } catch (ExecutionException failure) {
       // The next plain try has the same token, so it finds a grant that we missed, or reports a lasting fault.
+      isInDoubt = true;
+      returnChannel();
       NANOSECONDS.sleep(pauseNanos);
       return null;
     }
@@ -92,24 +110,47 @@ final class Acquisition {
 
   /** A lease starts at its grant, at some unknown time during the wait. Only a renewal shows when it ends. */
   private @Nullable Lease renewAndHold(Reply grant) throws InterruptedException {
-    var call = locks.link.call(terms.watched(terms.renew(token, terms.ttlMs())), token);
-    return call.awaitInterruptibly().number() == 1 ? hold(grant, call.lastAttempt()) : null;
+    var call = locks.sender.write(terms.watched(terms.renew(token, terms.ttlMs()), 0), token);
+    return call.awaitInterruptibly().number() == 1 ? hold(grant, call.sentAt()) : null;
   }
 
-  private Lease hold(Reply grant, Attempt proof) {
-    return new Holder(locks, terms, token, grant.at(1).number()).start(proof.startedAt);
+  private Lease hold(Reply grant, long provenAt) {
+    return new Holder(locks, terms, token, grant.at(1).number(), provenAt).start(provenAt);
+  }
+
+  private void cleanUp(boolean isHeld) {
+    if (block != null) {
+      block.cancel(false);
+    }
+    if (!isHeld && (isInDoubt || block != null)) {
+      var onTheirWay = CompletableFuture.allOf(latestTry.landing(), (block == null ? latestTry : block).landing());
+      long end = System.nanoTime() + locks.transport.patienceNanos;
+      // If the server is out of reach, it goes on in the background.
+      var withdrawal = withdraw(onTheirWay, end).whenComplete((done, failure) -> returnChannel());
+      Waits.until(System.nanoTime() + SECONDS.toNanos(1), List.of(withdrawal));
+    } else {
+      returnChannel();
+    }
   }
 
   /** UNLOCK can overtake a LOCK on another connection, so it is sent again until that has been answered. */
-  private CompletableFuture<Void> withdraw(Attempt lock) {
-    boolean wasAnswered = lock.isDone();
-    return locks.link.call(terms.unlock(token, null), token).thenCompose(unlocked -> {
-      if (wasAnswered) {
-        return CompletableFuture.completedFuture(null);
+  private CompletableFuture<Void> withdraw(CompletableFuture<Void> onTheirWay, long end) {
+    if (System.nanoTime() - end > 0) {
+      returnChannel();
+    }
+    boolean isLast = onTheirWay.isDone();
+    return locks.sender.write(terms.unlock(token, null), token).thenCompose(unlocked -> isLast
+        ? onTheirWay
+        : onTheirWay.copy().completeOnTimeout(null, 50, MILLISECONDS).thenCompose(done -> withdraw(onTheirWay, end)));
+  }
+
+  private void returnChannel() {
+    if (block != null) {
+      if (!block.landing().isDone()) {
+        channel.cut();
       }
-      return lock.handle((grant, failure) -> failure == null && grant.isNil())
-          .completeOnTimeout(false, 50, MILLISECONDS)
-          .thenCompose(wasRefused -> wasRefused ? CompletableFuture.completedFuture(null) : withdraw(lock));
-    });
+      block = null;
+      locks.waitingChannels.push(channel);
+    }
   }
 }

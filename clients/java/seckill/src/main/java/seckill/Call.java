@@ -3,59 +3,118 @@ package seckill;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What a caller waits for, across all its attempts. It decides whether a failure is certain or unknown. */
-class Call<T> extends CompletableFuture<T> {
+final class Call<T> extends CompletableFuture<T> {
+  /** When it is sent again after an error that passes. A redirection is always followed. */
+  enum Resend { ALWAYS, UNLESS_MADE, NEVER }
+
+  final String key;
+  final long deadline;
+  final Supplier<Request> request;
+  // These four are set before the call is submitted.
+  Resend resend = Resend.ALWAYS;
+  /** How long a reply may take before its connection counts as dead, if not the usual time. */
+  long patienceNanos;
+  /** For a purchase that can share a BATCH, in place of its request. */
+  Flight.@Nullable Share share;
+  /** Where the next attempt goes, if not to the node that has the key. */
+  @Nullable Node node;
+  /** Whether the next attempt follows an ASK. */
+  boolean asks;
+
   private final @Nullable String writeId;
-  private @Nullable Attempt attempt;
+  private final Function<Reply, T> read;
+  private @Nullable Flight flight;
   private @Nullable Throwable lastFailure;
   private boolean isInFlight;
   private boolean mayHaveRun;
   private boolean isStopped;
 
   /** A read has no {@code writeId}, and its outcome is never unknown. */
-  Call(@Nullable String writeId) {
+  Call(String key, Supplier<Request> request, @Nullable String writeId, Function<Reply, T> read, long timeoutNanos) {
+    this.key = key;
+    this.request = request;
     this.writeId = writeId;
+    this.read = read;
+    deadline = System.nanoTime() + timeoutNanos;
+  }
+
+  static Call<Reply> of(Request request, @Nullable String writeId, long timeoutNanos) {
+    return new Call<>(request.routingKey, () -> request, writeId, Function.identity(), timeoutNanos);
   }
 
   /** Gives false if the call has ended, and so must not be part of {@code next}. */
-  final synchronized boolean begin(Attempt next) {
+  synchronized boolean board(Flight next) {
     if (isStopped || isDone()) {
       return false;
     }
-    attempt = next;
+    flight = next;
     isInFlight = true;
     return true;
   }
 
-  final synchronized void attemptFailed(Throwable failure, boolean attemptMayHaveRun) {
-    isInFlight = false;
-    mayHaveRun |= attemptMayHaveRun;
-    // A server's own error says most about why the call fails, so a later timeout does not replace it.
-    if (lastFailure == null || !Attempt.code(failure).isEmpty() || Attempt.code(lastFailure).isEmpty()) {
-      lastFailure = failure;
+  void answer(Reply reply) {
+    try {
+      complete(read.apply(reply));
+    } catch (IllegalArgumentException | IndexOutOfBoundsException unreadable) {
+      fail("cannot read the reply: " + unreadable, null);
     }
   }
 
-  final synchronized Attempt lastAttempt() {
-    return attempt;
+  /** Gives true if the call is to be sent again. Otherwise it ends here. */
+  boolean attemptFailed(Throwable failure, boolean attemptMayHaveRun, Node from) {
+    synchronized (this) {
+      isInFlight = false;
+      mayHaveRun |= attemptMayHaveRun;
+      // A server's own error says most about why the call fails, so a later timeout does not replace it.
+      if (!Errors.code(failure).isEmpty() || Errors.code(lastFailure).isEmpty()) {
+        lastFailure = failure;
+      }
+    }
+    node = Errors.redirection(failure, from);
+    asks = "ASK".equals(Errors.code(failure));
+    boolean mayRepeat = resend == Resend.ALWAYS || resend == Resend.UNLESS_MADE && !attemptMayHaveRun;
+    if (node != null || mayRepeat && Errors.passes(failure)) {
+      return true;
+    }
+    fail(String.valueOf(failure.getMessage()), failure);
+    return false;
+  }
+
+  /** No later than the server saw the latest attempt, by {@link System#nanoTime}. */
+  synchronized long sentAt() {
+    return flight.sentAt;
+  }
+
+  /** Completes when the latest attempt is no longer on its way. */
+  synchronized CompletableFuture<Void> landing() {
+    return flight == null ? completedFuture(null) : flight.end.copy();
   }
 
   /** Whether the reply may be that of a repeat. */
-  final synchronized boolean mayBeRepeat() {
-    return mayHaveRun || !attempt.ranOnce();
+  synchronized boolean mayBeRepeat() {
+    return mayHaveRun;
   }
 
-  /** Ends the call with an error that resending would not cure. */
-  final void fail(String message, Throwable cause) {
-    boolean isUnknown = stop();
-    completeExceptionally(
-        isUnknown ? new UnknownOutcomeException(writeId, message, cause) : new SeckillException(message, cause));
+  /** Ends the call with an error. */
+  void fail(String message, @Nullable Throwable cause) {
+    if (stop()) {
+      completeExceptionally(new UnknownOutcomeException(writeId, message, cause));
+    } else if (cause != null && Errors.isLostWrites(cause)) {
+      completeExceptionally(new LostWritesException(message, cause));
+    } else if (cause != null && Errors.passes(cause)) {
+      completeExceptionally(new UnavailableException(message, cause));
+    } else {
+      completeExceptionally(new SeckillException(message, cause));
+    }
   }
 
   /** Ends the call without an answer. */
-  final void giveUp(String why) {
+  void giveUp(String why) {
     boolean isUnknown = stop();
     Throwable cause;
     synchronized (this) {
@@ -67,7 +126,7 @@ class Call<T> extends CompletableFuture<T> {
   }
 
   /** Waits for the answer. An interrupt ends the call, and stays set on the thread. */
-  final T await() {
+  T await() {
     try {
       return awaitInterruptibly();
     } catch (InterruptedException interrupt) {
@@ -76,7 +135,7 @@ class Call<T> extends CompletableFuture<T> {
     }
   }
 
-  final T awaitInterruptibly() throws InterruptedException {
+  T awaitInterruptibly() throws InterruptedException {
     try {
       get();
     } catch (InterruptedException interrupt) {
@@ -89,7 +148,7 @@ class Call<T> extends CompletableFuture<T> {
   }
 
   @SuppressWarnings("PMD.PreserveStackTrace") // The wrapper has nothing that its cause lacks.
-  final T awaitUninterruptibly() {
+  T awaitUninterruptibly() {
     try {
       return join();
     } catch (CompletionException wrapper) {
@@ -99,15 +158,8 @@ class Call<T> extends CompletableFuture<T> {
   }
 
   /** Stops further attempts, and tells whether a write may have been made. */
-  private boolean stop() {
-    Attempt unanswered;
-    synchronized (this) {
-      isStopped = true;
-      unanswered = isInFlight ? attempt : null;
-    }
-    boolean wasSent = unanswered != null && !unanswered.withdraw();
-    synchronized (this) {
-      return writeId != null && (mayHaveRun || wasSent);
-    }
+  private synchronized boolean stop() {
+    isStopped = true;
+    return writeId != null && (mayHaveRun || isInFlight);
   }
 }

@@ -7,11 +7,16 @@ import java.util.List;
 /** Several sales that an order changes together: all of them, or none. Writes are resent as a {@link Sale}'s. */
 public final class Cart {
   private final List<String> keys;
-  private final Link link;
+  private final Sender sender;
 
-  Cart(List<String> keys, Link link) {
+  Cart(List<String> keys, Sender sender) {
     this.keys = keys;
-    this.link = link;
+    this.sender = sender;
+  }
+
+  /** This cart, with another time limit for each call. */
+  public Cart within(Duration timeout) {
+    return new Cart(keys, sender.within(Checks.nanos("a timeout", timeout)));
   }
 
   /** Takes a quantity from each sale, in the order of the keys. */
@@ -40,9 +45,9 @@ public final class Cart {
 
   /** Keeps every line held until at least {@code time} from now. */
   public Outcome.CartExtended extend(String order, Duration time) {
-    var reply = link.write(request("MEXTEND", order).with(Checks.millis("an extension", time, 1)), order);
-    var refusedBy = reply.at(1).orNull(Reply::text);
-    return new Outcome.CartExtended(reply.at(0).status(), refusedBy, reply.at(2).orNull(Reply::time));
+    var request = request("MEXTEND", order).with(Checks.millis("an extension", time, 1));
+    return sender.change(request, order, reply -> new Outcome.CartExtended(
+        reply.at(0).status(), reply.at(1).orNull(Reply::text), reply.at(2).orNull(Reply::time)));
   }
 
   /** Changes each line's quantity by its delta, once for each {@code id}. */
@@ -59,8 +64,8 @@ public final class Cart {
   }
 
   private Outcome.CartChanged change(Request request, String order) {
-    var reply = link.write(request, order);
-    return new Outcome.CartChanged(reply.at(0).status(), order, reply.at(1).orNull(Reply::text), reply.at(2).number());
+    return sender.change(request, order, reply -> new Outcome.CartChanged(
+        reply.at(0).status(), order, reply.at(1).orNull(Reply::text), reply.at(2).number(), reply.at(3).texts()));
   }
 
   private Request request(String command, String order) {

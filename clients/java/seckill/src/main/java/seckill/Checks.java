@@ -9,7 +9,7 @@ import java.util.Set;
 /** The module's limits, checked before anything is sent, so that one caller's mistake costs no other. */
 final class Checks {
   static final long MAX_NUMBER = (1L << 53) - 1;
-  private static final Duration MAX_DURATION = Duration.ofDays(3650);
+  static final Duration MAX_DURATION = Duration.ofDays(3650);
 
   private Checks() {}
 
@@ -28,6 +28,10 @@ final class Checks {
     return number(name + " in ms", value.plusNanos(999_999).toMillis(), min, MAX_DURATION.toMillis());
   }
 
+  static long nanos(String name, Duration value) {
+    return Duration.ofMillis(millis(name, value, 1)).toNanos();
+  }
+
   static String id(String name, String value) {
     return text(name, value, 256);
   }
@@ -43,6 +47,7 @@ final class Checks {
   static List<String> keys(String... keys) {
     var list = List.of(keys);
     number("the number of keys", list.size(), 1, 128);
+    list.forEach(Checks::utf8Length);
     if (Set.copyOf(list).size() < list.size()) {
       throw new IllegalArgumentException("the keys must all be different: " + list);
     }

@@ -3,80 +3,126 @@ package seckill;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /**
- * The stream commands of one consumer. A read is never resent, since that would skip the entries of a lost reply:
- * it throws {@link UnavailableException}, and the reader starts again from what is pending.
+ * The stream commands of one consumer, on a connection of its own. Each is sent once, so that the reader hears of
+ * every error. None ends at an interrupt, since a reply that is dropped would hide the events in it.
  */
 final class ConsumerGroup {
   static final int PAGE = 100;
 
-  record Member(String stream, String group, String consumer) {}
-
   private final Transport transport;
-  private final Link link;
-  private final String stream;
-  private final String group;
-  private final String consumer;
+  private final Channel channel;
+  private final Subscription terms;
+  private final Collection<List<String>> streamsBySlot;
 
-  ConsumerGroup(Transport transport, Link link, Member member) {
+  ConsumerGroup(Transport transport, Subscription terms) {
     this.transport = transport;
-    this.link = link;
-    stream = member.stream;
-    group = member.group;
-    consumer = member.consumer;
+    this.terms = terms;
+    channel = Channel.plain(transport);
+    streamsBySlot = terms.streams().stream().collect(Collectors.groupingBy(transport::slot)).values();
   }
 
-  void createIfMissing() throws InterruptedException {
-    try {
-      send(new Request("XGROUP", stream).with("CREATE", stream, group, 0, "MKSTREAM"));
-    } catch (SeckillException failure) {
-      // A full server refuses XGROUP CREATE even if the group exists, and reading is what would make room.
-      if (!List.of("BUSYGROUP", "OOM").contains(Attempt.code(failure.getCause()))) {
-        throw failure;
+  int slots() {
+    return streamsBySlot.size();
+  }
+
+  void createMissing() {
+    var calls = terms.streams().stream()
+        .map(stream -> start(new Request("XGROUP", stream).with("CREATE", stream, terms.group(), 0, "MKSTREAM"), 0))
+        .toList();
+    for (var call : calls) {
+      try {
+        call.awaitUninterruptibly();
+      } catch (SeckillException failure) {
+        if (!"BUSYGROUP".equals(Errors.code(failure))) {
+          throw failure;
+        }
       }
     }
   }
 
-  List<Reply> readPending(String after) throws InterruptedException {
-    return entries(send(read().with("STREAMS", stream, after)));
-  }
-
-  List<Reply> readNew() throws InterruptedException {
-    return entries(send(read().with("BLOCK", blockMs(), "STREAMS", stream, ">")));
-  }
-
-  /** Gives the next cursor and the entries. */
-  Reply takeOver(long idleMs, String cursor) throws InterruptedException {
-    return send(Request.on("XAUTOCLAIM", stream).with(group, consumer, idleMs, cursor, "COUNT", PAGE));
-  }
-
-  /** Also on an interrupted thread, so that a reader which is being stopped does not repeat its last event. */
-  void acknowledge(List<Event.Id> ids) {
-    link.call(Request.on("XACK", stream).with(group).with(ids.toArray()), stream).awaitUninterruptibly();
-  }
-
-  /** WAIT covers only a connection's own writes. Claiming the entries is one, and is replicated after them. */
-  void awaitReplicas(List<Event.Id> ids, int replicas) throws InterruptedException {
-    var claim = new Attempt(Request.on("XCLAIM", stream).with(group, consumer, 0).with(ids.toArray()).with("JUSTID"));
-    var wait = new Attempt(new Request("WAIT", stream).with(replicas, blockMs()));
-    if (send(claim).items().size() < ids.size() || send(wait).number() < replicas || !wait.tookSameRoute(claim)) {
-      // This may be an old primary that its replicas have left.
-      link.reconnect();
-      throw new UnavailableException("fewer than " + replicas + " replicas have the events", null);
+  /** Waits up to {@code blockMs} if all streams are in one slot. It hands over what it got even if a slot fails. */
+  void readNew(long blockMs, Consumer<Delivery> fetched) {
+    var calls = new ArrayList<Call<Reply>>();
+    for (var streams : streamsBySlot) {
+      var request = new Request("XREADGROUP", streams.get(0)).with("GROUP", terms.group(), terms.consumer());
+      request.with("COUNT", PAGE).option("BLOCK", slots() == 1 ? blockMs : null).with("STREAMS");
+      request.with(streams.toArray()).with(Collections.nCopies(streams.size(), ">").toArray());
+      calls.add(start(request, blockMs));
+    }
+    SeckillException failure = null;
+    for (var call : calls) {
+      try {
+        unpack(call.awaitUninterruptibly(), fetched);
+      } catch (SeckillException each) {
+        failure = each;
+      }
+    }
+    if (failure != null) {
+      throw failure;
     }
   }
 
+  /** A page of pending entries from {@code from} on, each as its id, consumer, idle time and deliveries. */
+  List<Reply> pending(String stream, String from, long minIdleMs) {
+    return send(Request.on("XPENDING", stream).with(terms.group(), "IDLE", minIdleMs, from, "+", PAGE)).items();
+  }
+
+  /** Takes those of the entries that have been idle long enough or are its own. */
+  List<Delivery> takeOver(String stream, List<Reply> pending) {
+    var counts = new HashMap<String, Long>();
+    var ids = new ArrayList<String>();
+    // An entry that another worker takes meanwhile is idle for less than any of these, and is left to it.
+    long minIdleMs = terms.idleMs();
+    for (var entry : pending) {
+      if (entry.at(2).number() >= terms.idleMs() || terms.consumer().equals(entry.at(1).text())) {
+        ids.add(entry.at(0).text());
+        counts.put(entry.at(0).text(), entry.at(3).number() + 1);
+        minIdleMs = Math.min(minIdleMs, entry.at(2).number());
+      }
+    }
+    if (ids.isEmpty()) {
+      return List.of();
+    }
+    return send(claim(stream, minIdleMs).with(ids.toArray())).items().stream()
+        .map(entry -> new Delivery(stream, entry, counts.get(entry.at(0).text())))
+        .toList();
+  }
+
+  /** They are all of one stream. */
+  void acknowledge(List<Delivery> handled) {
+    var ids = handled.stream().map(Delivery::id).toArray();
+    send(Request.on("XACK", handled.get(0).stream()).with(terms.group()).with(ids));
+  }
+
+  void copyTo(String stream, Delivery dead) {
+    var fields = dead.entry().at(1).items().stream().map(Reply::bytes).toArray();
+    var request = Request.on("XADD", stream).with("*").with(fields);
+    send(request.with("stream", dead.stream(), "entry", dead.id(), "deliveries", dead.count()));
+  }
+
+  /** Makes the entries look long abandoned, so that the next sweep takes them at once. */
+  void handBack(Collection<Delivery> unhandled) {
+    unhandled.stream()
+        .map(each -> claim(each.stream(), 0).with(each.id(), "TIME", 1, "RETRYCOUNT", each.count() - 1, "JUSTID"))
+        .map(request -> start(request, 0))
+        .toList()
+        .forEach(Call::awaitUninterruptibly);
+  }
+
   /** Removes what no group still needs. An entry delivered between the two looks is above the first one's id. */
-  void trim() throws InterruptedException {
+  void trim(String stream) {
     var needed = new ArrayList<Event.Id>();
     for (var each : send(new Request("XINFO", stream).with("GROUPS", stream)).items()) {
       var delivered = Event.Id.of(each.field("last-delivered-id"));
-      var oldestPending = send(Request.on("XPENDING", stream).with(each.field("name").text())).at(1);
+      var oldestPending = send(Request.on("XPENDING", stream).with(each.field("name").bytes())).at(1);
       needed.add(new Event.Id(delivered.millis(), delivered.sequence() + 1));
       if (!oldestPending.isNil()) {
         needed.add(Event.Id.of(oldestPending));
@@ -89,42 +135,33 @@ final class ConsumerGroup {
     }
   }
 
-  private Request read() {
-    return new Request("XREADGROUP", stream).with("GROUP", group, consumer, "COUNT", PAGE);
+  void close() {
+    channel.cut();
   }
 
-  private long blockMs() {
-    return Math.min(1000, transport.longestBlockMs());
-  }
-
-  /** RESP2 gives [[stream, entries]], and RESP3 a map of the same pair. */
-  private static List<Reply> entries(Reply streams) {
-    if (streams.items().isEmpty()) {
-      return List.of();
+  /** RESP2 gives a list of [stream, entries], and RESP3 a map of the same pairs. */
+  private static void unpack(Reply reply, Consumer<Delivery> fetched) {
+    var flat = reply.at(0).isList() ? reply.items().stream().flatMap(pair -> pair.items().stream()).toList()
+        : reply.items();
+    for (int i = 0; i < flat.size(); i += 2) {
+      var stream = flat.get(i).text();
+      flat.get(i + 1).items().forEach(entry -> fetched.accept(new Delivery(stream, entry, 1)));
     }
-    return (streams.items().size() == 1 ? streams.at(0) : streams).at(1).items();
   }
 
-  private Reply send(Request request) throws InterruptedException {
-    return send(new Attempt(request));
+  private Request claim(String stream, long minIdleMs) {
+    return Request.on("XCLAIM", stream).with(terms.group(), terms.consumer(), minIdleMs);
   }
 
-  @SuppressWarnings("PMD.PreserveStackTrace") // The wrapper has nothing that its cause lacks.
-  private Reply send(Attempt attempt) throws InterruptedException {
-    link.send(attempt, MILLISECONDS.toNanos(blockMs()) + Transport.patienceNanos(transport.timeoutNanos));
-    try {
-      var reply = attempt.get();
-      if (!attempt.ranOnce()) {
-        throw new UnavailableException("a reply was lost", null);
-      }
-      return reply;
-    } catch (ExecutionException | CancellationException wrapper) {
-      var failure = wrapper instanceof ExecutionException ? wrapper.getCause() : wrapper;
-      // The stream may have been deleted, and the group with it.
-      boolean isGone = "NOGROUP".equals(Attempt.code(failure)) || "ERR no such key".equals(failure.getMessage());
-      throw isGone || Attempt.isWorthResending(failure)
-          ? new UnavailableException(failure.toString(), failure)
-          : new SeckillException(failure.getMessage(), failure);
-    }
+  private Reply send(Request request) {
+    return start(request, 0).awaitUninterruptibly();
+  }
+
+  private Call<Reply> start(Request request, long blockMs) {
+    long patience = MILLISECONDS.toNanos(blockMs) + transport.patienceNanos;
+    var call = Call.of(request, null, 2 * patience);
+    call.resend = Call.Resend.NEVER;
+    call.patienceNanos = patience;
+    return channel.submit(call);
   }
 }

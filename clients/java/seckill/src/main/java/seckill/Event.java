@@ -2,6 +2,7 @@ package seckill;
 
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,10 +16,12 @@ import org.jspecify.annotations.Nullable;
  * @param id that amendment's id
  * @param noRestock whether the units given back were {@link Returned#LOST}
  * @param from the state before, for an amendment and for an order that was queued or expired
+ * @param units the order's seats or codes
+ * @param deliveries how often it has come, counting this time
  */
 public record Event(Id entry, Kind kind, String sale, @Nullable String order, @Nullable String buyer, long quantity,
     Instant at, @Nullable Instant deadline, @Nullable String data, long delta, @Nullable String id,
-    boolean noRestock, Order.@Nullable State from) {
+    boolean noRestock, Order.@Nullable State from, List<String> units, String stream, long deliveries) {
 
   /** What happened. */
   public enum Kind { QUEUED, HELD, EXTENDED, AMENDED, SOLD, CANCELLED, EXPIRED, REFUNDED }
@@ -52,8 +55,9 @@ public record Event(Id entry, Kind kind, String sale, @Nullable String order, @N
     };
   }
 
-  static Event of(Reply entry) {
+  static Event of(String stream, Reply entry, long deliveries) {
     var map = entry.at(1);
+    var units = map.field("units");
     return new Event(
         Id.of(entry.at(0)),
         map.field("event").constant(Kind.class),
@@ -67,6 +71,9 @@ public record Event(Id entry, Kind kind, String sale, @Nullable String order, @N
         map.field("delta").number(),
         map.field("id").orNull(Reply::text),
         map.field("norestock").number() == 1,
-        map.field("from").orNull(state -> state.constant(Order.State.class)));
+        map.field("from").orNull(state -> state.constant(Order.State.class)),
+        units.isNil() || units.text().isEmpty() ? List.of() : List.of(units.text().split("\n")),
+        stream,
+        deliveries);
   }
 }

@@ -19,7 +19,7 @@ import java.util.function.Consumer;
  * <p>{@link #acquire} gives a {@link Lease}, and every call is a new contender. The methods of {@link Lock} belong
  * to the calling thread instead, which re-enters when it locks the same keys again. Either way the lease is renewed
  * while it is held. If the lock is lost, the thread that took it is interrupted, and unlocking throws
- * {@link LockLostException}.
+ * {@link LockLostException} and takes the interrupt back.
  */
 public final class FencedLock implements Lock {
   /** The two sides of one lock. A writer may take the read lock too, but a reader cannot take the write lock. */
@@ -36,18 +36,24 @@ public final class FencedLock implements Lock {
   /** How long the lock outlives a holder that dies, and how long an outage it can ride out. By default 30 s. */
   public FencedLock lease(Duration length) {
     long ttlMs = Checks.millis("a lease", length, 1);
-    return with(new LockTerms(terms.keys(), ttlMs, terms.sharedMax(), terms.renews(), terms.onLost()));
+    return with(new LockTerms(terms.keys(), ttlMs, terms.sharedMax(), terms.longestMs(), terms.onLost()));
   }
 
   /** Lets the lease run out, unless {@link Lease#extend} is called. */
   public FencedLock withoutRenewal() {
-    return with(new LockTerms(terms.keys(), terms.ttlMs(), terms.sharedMax(), false, terms.onLost()));
+    return with(new LockTerms(terms.keys(), terms.ttlMs(), terms.sharedMax(), 0, terms.onLost()));
+  }
+
+  /** Stops renewing this long after the grant. The lease then runs out, so a holder that hangs loses the lock. */
+  public FencedLock longest(Duration time) {
+    long longestMs = Checks.millis("a longest time", time, 1);
+    return with(new LockTerms(terms.keys(), terms.ttlMs(), terms.sharedMax(), longestMs, terms.onLost()));
   }
 
   /** Has a loss call {@code listener}, on a thread of the library's, in place of the interrupt. */
   public FencedLock onLost(Consumer<Lease> listener) {
     Objects.requireNonNull(listener);
-    return with(new LockTerms(terms.keys(), terms.ttlMs(), terms.sharedMax(), terms.renews(), listener));
+    return with(new LockTerms(terms.keys(), terms.ttlMs(), terms.sharedMax(), terms.longestMs(), listener));
   }
 
   /** A read lock: it admits other shared holders, and no exclusive one. */
@@ -62,7 +68,7 @@ public final class FencedLock implements Lock {
 
   /** This lock as a {@link ReadWriteLock}. */
   public ReadWrite readWrite() {
-    var writeLock = with(new LockTerms(terms.keys(), terms.ttlMs(), null, terms.renews(), terms.onLost()));
+    var writeLock = with(new LockTerms(terms.keys(), terms.ttlMs(), null, terms.longestMs(), terms.onLost()));
     return new ReadWrite(shared(), writeLock);
   }
 
@@ -74,6 +80,21 @@ public final class FencedLock implements Lock {
   /** Waits up to {@code wait}, and gives nothing if the lock stays busy. Zero is one try. */
   public Optional<Lease> tryAcquire(Duration wait) throws InterruptedException {
     return take(TimeUnit.NANOSECONDS.convert(wait));
+  }
+
+  /**
+   * Releases the lock for a {@link Lease#token}, which may be another process's.
+   *
+   * @return whether the token held every key. After a lost reply that cannot be known, and it gives true.
+   */
+  public boolean release(String token) {
+    var call = locks.sender.write(terms.unlock(Checks.id("a token", token), null), token);
+    return call.await().number() == terms.keys().size() || call.mayBeRepeat();
+  }
+
+  /** Makes a token's lease last at least one {@link #lease} from now, or gives false if it lacks a key. */
+  public boolean renew(String token) {
+    return locks.sender.write(terms.renew(Checks.id("a token", token), terms.ttlMs()), token).await().number() == 1;
   }
 
   /** The lease behind this thread's latest {@link #lock}, for its fence. Release it with {@link #unlock}. */
@@ -126,7 +147,19 @@ public final class FencedLock implements Lock {
 
   private Optional<Lease> take(long waitNanos) throws InterruptedException {
     requireNoInterrupt();
-    return new Acquisition(locks, terms).run(Math.max(0, waitNanos));
+    var kept = locks.keptForTransaction(terms);
+    if (kept.isPresent()) {
+      return kept.map(holder -> holder.reenter(terms));
+    }
+    var statuses = locks.sender.statuses();
+    try {
+      var lease = new Acquisition(locks, terms).run(Math.max(0, waitNanos));
+      statuses.tell("lock", lease.isPresent() ? "OK" : "BUSY");
+      return lease;
+    } catch (SeckillException failure) {
+      statuses.tell("lock", Statuses.of(failure));
+      throw failure;
+    }
   }
 
   private boolean enter(long waitNanos) throws InterruptedException {
@@ -171,7 +204,7 @@ public final class FencedLock implements Lock {
   }
 
   private FencedLock sharedBy(int max) {
-    return with(new LockTerms(terms.keys(), terms.ttlMs(), max, terms.renews(), terms.onLost()));
+    return with(new LockTerms(terms.keys(), terms.ttlMs(), max, terms.longestMs(), terms.onLost()));
   }
 
   private FencedLock with(LockTerms changed) {

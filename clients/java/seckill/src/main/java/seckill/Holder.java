@@ -1,23 +1,47 @@
 package seckill;
 
+import static java.lang.System.Logger.Level.WARNING;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One token's hold on a lock, with a {@link Lease} for each of its entries. A renewal that is answered proves the
- * lock held until a lease after it was sent. When the last proof is about to run out, the lock counts as lost.
+ * One token's hold on a lock. A renewal that is answered proves the lock held for 99% of a lease from when it was
+ * sent. When the last proof ends, the lock counts as lost.
  */
 final class Holder {
+  private static final System.Logger LOG = System.getLogger(Holder.class.getName());
+
+  /** An entry in the server. It is left when its lease is closed and no transaction keeps it. */
+  static final class Entry {
+    private final @Nullable String name;
+    private final boolean isShared;
+    private int users;
+    private long keepMs;
+
+    Entry(@Nullable String name, boolean isShared) {
+      this.name = name;
+      this.isShared = isShared;
+    }
+  }
+
   final String token;
   final long fence;
+  final LockTerms terms;
+  /** Completes when its last entry has been left. */
+  final CompletableFuture<Void> released = new CompletableFuture<>();
+
   private final Locks locks;
-  private final LockTerms terms;
-  private final List<Lease> entries = new ArrayList<>();
+  private final long grantedAt;
+  private final List<Entry> entries = new ArrayList<>();
+  private final List<Lease> leases = new ArrayList<>();
   private long provenUntil;
   private long entriesMade;
   private boolean isLost;
@@ -25,106 +49,186 @@ final class Holder {
   /** The pause before the next renewal, or the renewal in flight. */
   private @Nullable Future<?> renewal;
 
-  Holder(Locks locks, LockTerms terms, String token, long fence) {
+  Holder(Locks locks, LockTerms terms, String token, long fence, long grantedAt) {
     this.locks = locks;
     this.terms = terms;
     this.token = token;
     this.fence = fence;
+    this.grantedAt = grantedAt;
   }
 
-  synchronized Lease start(long provenAt) {
-    var lease = add(terms, null);
-    provenUntil = safeEnd(provenAt, terms.ttlNanos());
-    watch();
-    if (terms.renews()) {
+  Lease start(long provenAt) {
+    Lease lease;
+    synchronized (this) {
+      lease = open(terms, add(null, terms));
+      provenUntil = provenEnd(provenAt, terms.ttlNanos());
+      locks.holders.add(this);
+      watch();
       renewAt(provenAt + terms.ttlNanos() / 3);
     }
-    return lease;
+    return locks.taken(lease);
   }
 
   synchronized boolean isOpen(Lease lease) {
-    return entries.contains(lease);
+    return leases.contains(lease);
+  }
+
+  synchronized boolean hasOpenLease() {
+    return !leases.isEmpty();
   }
 
   synchronized boolean holds(Lease lease) {
     return isOpen(lease) && isProven();
   }
 
+  synchronized void requireNoLoss() {
+    if (isLost || !entries.isEmpty() && !isProven()) {
+      throw lost();
+    }
+  }
+
   Lease reenter(LockTerms inner) {
-    var entry = nextEntry(inner);
+    return locks.taken(reopenKeptEntry(inner).orElseGet(() -> addEntry(inner)));
+  }
+
+  void extend(long ms) {
+    requireNoLoss();
+    var call = locks.sender.write(terms.renew(token, ms), token);
+    if (!prove(call.await(), call.sentAt(), MILLISECONDS.toNanos(ms))) {
+      throw lost();
+    }
+  }
+
+  void release(Lease lease, long keepMs) {
+    synchronized (this) {
+      if (!leases.remove(lease)) {
+        return;
+      }
+      lease.entry.keepMs = Math.max(lease.entry.keepMs, keepMs);
+    }
+    if (locks.keepForTransaction(lease, () -> leaveAfterTransaction(lease.entry))) {
+      requireNoLoss();
+    } else {
+      leave(lease.entry);
+    }
+  }
+
+  /** Tells the leases that the lock is lost, and gives the calls that would free it. */
+  synchronized List<Supplier<Call<Reply>>> giveUp() {
+    if (isActive()) {
+      lose();
+    }
+    return entries.stream().<Supplier<Call<Reply>>>map(entry -> () -> unlock(entry.name, entry.keepMs)).toList();
+  }
+
+  private synchronized Optional<Lease> reopenKeptEntry(LockTerms inner) {
+    requireNoLoss();
+    return entries.stream()
+        .filter(entry -> entry.isShared == inner.isShared())
+        .filter(entry -> leases.stream().noneMatch(lease -> entry.equals(lease.entry)))
+        .findAny()
+        .map(entry -> open(inner, entry));
+  }
+
+  private Lease addEntry(LockTerms inner) {
+    var name = nextEntry(inner);
     Lease lease = null;
     try {
-      var grant = locks.link.call(inner.lock(token).with("ENTRY", entry), token).awaitUninterruptibly();
+      var grant = locks.sender.write(inner.lock(token).with("ENTRY", name), token).awaitUninterruptibly();
       synchronized (this) {
         // A lock that was lost and is free again is granted too, but with a new fence.
         if (grant.isNil() || grant.at(1).number() != fence || !isProven()) {
-          throw lose();
+          throw lost();
         }
-        lease = add(inner, entry);
+        lease = open(inner, add(name, inner));
         return lease;
       }
     } finally {
       if (lease == null) {
-        locks.link.call(terms.unlock(token, entry), token);
+        unlock(name, 0);
       }
     }
   }
 
-  void extend(long ms) {
-    requireProven();
-    var call = locks.link.call(terms.renew(token, ms), token);
-    if (!prove(call.await(), call.lastAttempt(), MILLISECONDS.toNanos(ms))) {
-      throw lose();
-    }
-  }
-
-  void release(Lease lease, @Nullable String entry, long keepMs) {
+  private void leave(Entry entry) {
     boolean wasProven;
+    boolean isLast;
     synchronized (this) {
-      if (!entries.remove(lease)) {
+      entry.users--;
+      if (entry.users > 0) {
+        requireNoLoss();
         return;
       }
       wasProven = isProven();
-      if (entries.isEmpty()) {
+      entries.remove(entry);
+      isLast = entries.isEmpty();
+      if (isLast) {
         stopTimers();
       }
     }
-    var call = locks.link.call(terms.unlock(token, entry).option("KEEP", keepMs > 0 ? keepMs : null), token);
+    var call = unlock(entry.name, entry.keepMs);
+    if (isLast) {
+      call.whenComplete((reply, failure) -> {
+        locks.holders.remove(this);
+        released.complete(null);
+      });
+    }
     // A holder that has lost touch with the server is told so without waiting for it.
     if (!wasProven || call.awaitUninterruptibly().number() < terms.keys().size() && !call.mayBeRepeat()) {
-      throw lose();
+      throw lost();
     }
   }
 
-  /** Tells each open entry, once. */
-  synchronized LockLostException lose() {
+  /** The transaction has ended, so an exception could no longer undo it. */
+  private void leaveAfterTransaction(Entry entry) {
+    try {
+      leave(entry);
+    } catch (SeckillException failure) {
+      LOG.log(WARNING, "unlocking after a transaction: {0}", failure.getMessage());
+    }
+  }
+
+  private Call<Reply> unlock(@Nullable String entry, long keepMs) {
+    return locks.sender.write(terms.unlock(token, entry).option("KEEP", keepMs > 0 ? keepMs : null), token);
+  }
+
+  /** Tells each open lease, once. */
+  private synchronized void lose() {
     if (!isLost) {
       isLost = true;
       stopTimers();
+      locks.holders.remove(this);
+      locks.sender.statuses().tell("lock", "LOST");
       // Under the monitor, so that no interrupt can follow the release.
-      entries.forEach(lease -> lease.tellLost(locks.transport.workers));
+      leases.forEach(lease -> lease.tellLost(locks));
     }
+  }
+
+  /** The exception for the calling thread. */
+  private LockLostException lost() {
+    lose();
+    locks.takeBackInterrupt();
     return new LockLostException(terms.keys(), fence);
   }
 
-  private synchronized void requireProven() {
-    if (!isProven()) {
-      throw lose();
-    }
-  }
-
   private synchronized String nextEntry(LockTerms inner) {
-    requireProven();
-    if (!inner.isShared() && entries.stream().allMatch(Lease::isShared)) {
+    if (!inner.isShared() && entries.stream().allMatch(entry -> entry.isShared)) {
       throw new IllegalStateException("a shared lock cannot become exclusive: two that tried would deadlock");
     }
     entriesMade++;
     return Long.toString(entriesMade);
   }
 
-  private Lease add(LockTerms entryTerms, @Nullable String entry) {
-    var lease = new Lease(this, entryTerms, entry);
-    entries.add(lease);
+  private Entry add(@Nullable String name, LockTerms entryTerms) {
+    var entry = new Entry(name, entryTerms.isShared());
+    entries.add(entry);
+    return entry;
+  }
+
+  private Lease open(LockTerms leaseTerms, Entry entry) {
+    var lease = new Lease(this, leaseTerms, entry);
+    entry.users++;
+    leases.add(lease);
     return lease;
   }
 
@@ -137,15 +241,15 @@ final class Holder {
   }
 
   /** A little early, so that the holder hears before the lease ends, even if the two clocks drift. */
-  private static long safeEnd(long provenAt, long ttlNanos) {
-    return provenAt + ttlNanos - Math.min(ttlNanos / 10, SECONDS.toNanos(1));
+  private static long provenEnd(long provenAt, long ttlNanos) {
+    return provenAt + ttlNanos - ttlNanos / 100;
   }
 
-  private synchronized boolean prove(Reply renewed, Attempt attempt, long ttlNanos) {
+  private synchronized boolean prove(Reply renewed, long sentAt, long ttlNanos) {
     if (renewed.number() != 1 || !isProven()) {
       return false;
     }
-    provenUntil += Math.max(0, safeEnd(attempt.startedAt, ttlNanos) - provenUntil);
+    provenUntil += Math.max(0, provenEnd(sentAt, ttlNanos) - provenUntil);
     return true;
   }
 
@@ -157,30 +261,40 @@ final class Holder {
     }
   }
 
+  /** How much longer than {@code time} it may be renewed. */
+  private long renewableAfter(long time) {
+    return MILLISECONDS.toNanos(terms.longestMs()) - (time - grantedAt);
+  }
+
   private void renewAt(long time) {
-    if (isActive()) {
+    if (isActive() && renewableAfter(time) > 0) {
       renewal = locks.transport.after(time - System.nanoTime(), this::renew);
     }
   }
 
   /** It also restarts the server's watchdog, which a reconnection, a failover or a slot move ends. */
   private void renew() {
-    var request = terms.watched(terms.renew(token, terms.ttlMs()));
-    var call = locks.link.call(request, token, reply -> reply, terms.ttlNanos() * 2 / 3);
-    synchronized (this) {
-      renewal = call;
-      if (!isActive()) {
-        stopTimers();
-      }
+    long timeout = Math.min(terms.ttlNanos() * 2 / 3, renewableAfter(System.nanoTime()));
+    if (timeout <= 0) {
+      return;
     }
-    call.whenComplete((reply, failure) -> renewed(call, reply));
+    Supplier<Request> request = () -> terms.watched(terms.renew(token, terms.ttlMs()), System.nanoTime() - grantedAt);
+    var call = new Call<>(terms.keys().get(0), request, token, Function.identity(), timeout);
+    call.patienceNanos = Transport.patienceFor(terms.ttlNanos() * 2 / 3);
+    synchronized (this) {
+      if (!isActive()) {
+        return;
+      }
+      renewal = call;
+    }
+    locks.sender.writes().submit(call).whenComplete((reply, failure) -> renewed(call, reply));
   }
 
   private synchronized void renewed(Call<Reply> call, @Nullable Reply reply) {
     if (reply == null && !locks.transport.isClosed()) {
       renewAt(System.nanoTime() + terms.ttlNanos() / 10);
-    } else if (reply != null && prove(reply, call.lastAttempt(), terms.ttlNanos())) {
-      renewAt(call.lastAttempt().startedAt + terms.ttlNanos() / 3);
+    } else if (reply != null && prove(reply, call.sentAt(), terms.ttlNanos())) {
+      renewAt(call.sentAt() + terms.ttlNanos() / 3);
     } else if (isActive()) {
       lose();
     }

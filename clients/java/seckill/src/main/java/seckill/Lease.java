@@ -1,17 +1,15 @@
 package seckill;
 
 import java.time.Duration;
-import java.util.concurrent.Executor;
-import org.jspecify.annotations.Nullable;
 
 /** A held lock, for try-with-resources. Any thread may use or close it. */
 public final class Lease implements AutoCloseable {
-  private final Holder holder;
+  final Holder holder;
+  final Holder.Entry entry;
   private final LockTerms terms;
-  private final @Nullable String entry;
   private final Thread taker = Thread.currentThread();
 
-  Lease(Holder holder, LockTerms terms, @Nullable String entry) {
+  Lease(Holder holder, LockTerms terms, Holder.Entry entry) {
     this.holder = holder;
     this.terms = terms;
     this.entry = entry;
@@ -56,17 +54,18 @@ public final class Lease implements AutoCloseable {
     if (isShared() && !time.isZero()) {
       throw new IllegalArgumentException("a shared lock cannot be kept");
     }
-    holder.release(this, entry, Checks.millis("a time to keep", time, 0));
+    holder.release(this, Checks.millis("a time to keep", time, 0));
   }
 
   /**
-   * Unlocks, also on an interrupted thread. A second call does nothing.
+   * Unlocks, also on an interrupted thread. A second call does nothing. Inside a transaction that
+   * {@link Seckill#useTransactions} knows of, the lock stays held until the transaction ends.
    *
    * @throws LockLostException if it was not held all the time until now
    */
   @Override
   public void close() {
-    holder.release(this, entry, 0);
+    holder.release(this, 0);
   }
 
   Lease reenter(LockTerms inner) {
@@ -78,12 +77,16 @@ public final class Lease implements AutoCloseable {
     return terms.isShared();
   }
 
-  void tellLost(Executor workers) {
-    var listener = terms.onLost();
-    if (listener == null) {
-      taker.interrupt();
+  /** Whether a loss interrupts the thread that took it. */
+  boolean belongsToThread() {
+    return terms.onLost() == null;
+  }
+
+  void tellLost(Locks locks) {
+    if (belongsToThread()) {
+      locks.interrupt(taker);
     } else {
-      workers.execute(() -> listener.accept(this));
+      locks.transport.workers.execute(() -> terms.onLost().accept(this));
     }
   }
 

@@ -4,24 +4,26 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.lettuce.core.RedisChannelHandler;
-import io.lettuce.core.RedisCommandTimeoutException;
 import io.lettuce.core.RedisConnectionException;
-import io.lettuce.core.RedisConnectionStateListener;
+import io.lettuce.core.RedisException;
 import io.lettuce.core.api.StatefulConnection;
-import java.util.Set;
+import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
+import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Function;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One connection, replaced whenever it is in doubt. Left to itself, Lettuce would stay with a silent or demoted
- * server for ever, and pause for up to 30 s between tries at a dead one. A new connection finds the primary anew.
+ * A connection to each server, replaced whenever it is in doubt. Left to itself, Lettuce would replay commands after
+ * a reconnect, and stay with a silent or demoted server for ever. A new connection finds the primary anew.
  */
 final class Link {
-  private static final Set<String> SIGNS_OF_DEMOTION =
-      Set.of("READONLY", "MASTERDOWN", "NOREPLICAS", "UNREPLICATED");
+  private static final long CONNECT_SECONDS = 10;
 
   private final Transport transport;
   private @Nullable Session current;
@@ -43,67 +45,31 @@ final class Link {
     }
   }
 
-  Reply read(Request request) {
-    return call(request, null).await();
-  }
-
-  Reply write(Request request, String id) {
-    return call(request, id).await();
-  }
-
-  Call<Reply> call(Request request, @Nullable String writeId) {
-    return call(request, writeId, Function.identity(), transport.timeoutNanos);
-  }
-
-  <T> Call<T> call(Request request, String writeId, Function<Reply, T> read) {
-    return call(request, writeId, read, transport.timeoutNanos);
-  }
-
-  /** Sends the request until it is answered or the time is up, so it must be safe to repeat. */
-  <T> Call<T> call(Request request, @Nullable String writeId, Function<Reply, T> read, long timeoutNanos) {
-    var call = new Call<T>(writeId);
-    Runnable giveUp = () -> call.giveUp("the time ran out");
-    var deadline = transport.after(timeoutNanos, () -> transport.workers.execute(giveUp));
-    call.whenComplete((reply, failure) -> deadline.cancel(false));
-    attempt(call, request, read, Transport.patienceNanos(timeoutNanos), 0);
-    return call;
-  }
-
-  /** Sends it once. It fails if no reply comes within {@code patienceNanos}. */
-  void send(Attempt attempt, long patienceNanos) {
+  /** Sends one flight, which boards only when the connection is open. Each node takes one at a time. */
+  void send(Node node, Supplier<Flight> boarding, Consumer<Flight> landing) {
     var session = borrow();
-    if (session == null) {
-      attempt.completeExceptionally(new SeckillException("this Seckill is closed", null));
-      return;
-    }
-    var timeout = transport.after(patienceNanos, () -> attempt.completeExceptionally(
-        new RedisCommandTimeoutException("no reply in " + NANOSECONDS.toMillis(patienceNanos) + " ms")));
-    attempt.whenComplete((reply, failure) -> {
-      timeout.cancel(false);
-      if (failure != null && Attempt.isWorthResending(failure)) {
-        session.recoverFrom(failure);
-      }
-      session.release();
-    });
-    session.connection.whenComplete((connection, failure) -> {
-      if (failure == null) {
-        attempt.sendOn(connection);
-      } else {
-        attempt.completeExceptionally(new RedisConnectionException("cannot connect: " + failure.getCause(), failure));
+    session.wireTo(node).whenComplete((wire, failure) -> {
+      var flight = boarding.get();
+      flight.end.thenRun(() -> {
+        flight.failures().forEach(each -> session.recoverFrom(each, failure == null));
+        session.release();
+        landing.accept(flight);
+      });
+      if (failure != null) {
+        var cause = failure instanceof CompletionException ? failure.getCause() : failure;
+        boolean isOurs = cause instanceof SeckillException;
+        flight.fail(isOurs ? cause : new RedisConnectionException("cannot connect: " + cause, cause));
+      } else if (!flight.calls.isEmpty()) {
+        wire.send(flight);
       }
     });
-  }
-
-  /** Later commands get a new connection, and those in flight finish on the old one. */
-  void reconnect() {
-    var session = peek();
-    if (session != null) {
-      session.retire();
-    }
   }
 
   void close() {
-    var session = peek();
+    Session session;
+    synchronized (this) {
+      session = current;
+    }
     if (session != null) {
       session.close();
     }
@@ -115,77 +81,29 @@ final class Link {
     return isClosed ? CompletableFuture.completedFuture(null) : connection.closeAsync();
   }
 
-  private <T> void attempt(Call<T> call, Request request, Function<Reply, T> read, long patience, int failures) {
-    var attempt = new Attempt(request);
-    if (!call.begin(attempt)) {
-      return;
-    }
-    send(attempt, patience);
-    attempt.whenComplete((reply, failure) -> {
-      if (failure == null) {
-        call.complete(read.apply(reply));
-        return;
-      }
-      call.attemptFailed(failure, attempt.mayHaveRun(failure));
-      if (Attempt.isWorthResending(failure)) {
-        transport.after(Transport.backoffNanos(failures), () -> attempt(call, request, read, patience, failures + 1));
-      } else {
-        call.fail(failure.getMessage(), failure);
-      }
-    });
-  }
-
-  private synchronized @Nullable Session peek() {
-    return current;
-  }
-
-  private synchronized @Nullable Session borrow() {
-    if (current != null && current.connection.isCompletedExceptionally()) {
-      current.retire();
-    }
-    if (current == null && !transport.isClosed()) {
+  private synchronized Session borrow() {
+    if (current == null) {
       current = new Session();
       transport.sessions.add(current);
     }
+    var session = current;
+    session.users.incrementAndGet();
     // After the addition, since a close at the same moment may have missed it.
     if (transport.isClosed()) {
-      close();
-      return null;
+      session.retire();
     }
-    current.users.incrementAndGet();
-    return current;
+    return session;
   }
 
-  /** The life of one connection. */
-  final class Session implements RedisConnectionStateListener {
+  /** The life of one of Lettuce's connections, which in a cluster has one to each node inside it. */
+  final class Session {
     private final long startedAt = System.nanoTime();
-    // The attempts in flight, and one more while this is the link's current session.
+    // The flights on their way, and one more while this is the link's current session.
     private final AtomicInteger users = new AtomicInteger(1);
-    private final CompletableFuture<StatefulConnection<String, String>> connection =
-        transport.connect().thenApply(this::watch);
+    private final CompletableFuture<StatefulConnection<String, String>> connection = transport.connect();
+    private final Map<Node, CompletableFuture<Wire>> wires = new ConcurrentHashMap<>();
 
-    @Override
-    public void onRedisDisconnected(RedisChannelHandler<?, ?> handler) {
-      close();
-    }
-
-    private StatefulConnection<String, String> watch(StatefulConnection<String, String> open) {
-      open.addListener(this);
-      return open;
-    }
-
-    private void recoverFrom(Throwable failure) {
-      var code = Attempt.code(failure);
-      // A lasting fault, such as a missing replica, should not cost a new connection for every attempt.
-      boolean isNew = System.nanoTime() - startedAt < SECONDS.toNanos(1);
-      transport.refreshTopology();
-      if (failure instanceof RedisCommandTimeoutException) {
-        close();
-      } else if (!isNew && (code.isEmpty() || SIGNS_OF_DEMOTION.contains(code))) {
-        retire();
-      }
-    }
-
+    /** Later flights get a new connection, and those on their way finish on this one. */
     void retire() {
       synchronized (Link.this) {
         if (!equals(current)) {
@@ -196,18 +114,101 @@ final class Link {
       release();
     }
 
-    private void release() {
-      if (users.decrementAndGet() == 0) {
-        close();
-      }
-    }
-
     CompletableFuture<Void> close() {
       if (!transport.sessions.remove(this)) {
         return CompletableFuture.completedFuture(null);
       }
       retire();
+      wires.values().forEach(wire -> wire.thenAccept(Wire::drop));
       return connection.thenCompose(Link::close);
+    }
+
+    private CompletableFuture<Wire> wireTo(Node node) {
+      var wire = wires.get(node);
+      if (wire == null || wire.isCompletedExceptionally()) {
+        var opening = connection.thenCompose(open -> toNode(open, node)).orTimeout(CONNECT_SECONDS, SECONDS);
+        wire = opening.thenApply(open -> new Wire(this, open).watch());
+        wires.put(node, wire);
+      }
+      return wire;
+    }
+
+    private static CompletableFuture<StatefulConnection<String, String>> toNode(
+        StatefulConnection<String, String> open, Node node) {
+      return open instanceof StatefulRedisClusterConnection<String, String> cluster
+          ? cluster.getConnectionAsync(node.host(), node.port()).thenApply(toNode -> toNode)
+          : CompletableFuture.completedFuture(open);
+    }
+
+    private void recoverFrom(Throwable failure, boolean wasConnected) {
+      if (Errors.passes(failure) || Errors.isLostWrites(failure)) {
+        transport.refreshTopology();
+      }
+      // One node that cannot be reached says nothing about the connections to the others.
+      boolean isBroken = wasConnected
+          ? Errors.code(failure).isEmpty()
+          : !connection.isDone() || connection.isCompletedExceptionally();
+      // A lasting fault, such as a missing replica, should not cost a new connection for every attempt.
+      boolean isNew = System.nanoTime() - startedAt < SECONDS.toNanos(1);
+      if (isBroken || !isNew && Errors.suggestsDemotion(failure)) {
+        retire();
+      }
+    }
+
+    private void release() {
+      if (users.decrementAndGet() == 0) {
+        close();
+      }
+    }
+  }
+
+  /** One socket. Once it has broken it is never used again, so a SYNC follows its writes or fails. */
+  final class Wire {
+    private final Session session;
+    private final StatefulConnection<String, String> connection;
+    private volatile @Nullable Flight flight;
+    private volatile boolean isDropped;
+
+    private Wire(Session session, StatefulConnection<String, String> connection) {
+      this.session = session;
+      this.connection = connection;
+    }
+
+    void drop() {
+      isDropped = true;
+      transport.wires.remove(connection);
+      var latest = flight;
+      session.retire();
+      if (latest != null) {
+        latest.fail(new RedisException("the connection closed"));
+      }
+    }
+
+    private Wire watch() {
+      // This spares Lettuce a timer for each command.
+      connection.setTimeout(Duration.ZERO);
+      transport.wires.put(connection, this);
+      if (!connection.isOpen()) {
+        drop();
+      }
+      return this;
+    }
+
+    private void send(Flight next) {
+      flight = next;
+      if (isDropped) {
+        next.fail(new RedisException("the connection closed"));
+      } else {
+        long patience = next.patienceNanos(transport.patienceNanos);
+        Runnable giveUp = () -> next.fail(new RedisException("no reply in " + NANOSECONDS.toMillis(patience) + " ms"));
+        var timer = transport.after(patience, () -> transport.workers.execute(giveUp));
+        next.end.thenRun(() -> timer.cancel(false));
+        try {
+          next.sendOn(connection);
+        } catch (RedisException | IllegalStateException refused) {
+          next.fail(refused);
+        }
+      }
     }
   }
 }

@@ -1,6 +1,7 @@
 package seckill;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import java.util.List;
 import java.util.function.Consumer;
@@ -10,13 +11,18 @@ import org.jspecify.annotations.Nullable;
  * What a lock asks of the server, and the commands that say so.
  *
  * @param sharedMax null for an exclusive lock, and 0 for any number of holders
+ * @param longestMs for how long after the grant it is renewed: 0 for not at all, and Long.MAX_VALUE for ever
  * @param onLost null to interrupt the thread that took the lock
  */
-record LockTerms(List<String> keys, long ttlMs, @Nullable Integer sharedMax, boolean renews,
+record LockTerms(List<String> keys, long ttlMs, @Nullable Integer sharedMax, long longestMs,
     @Nullable Consumer<Lease> onLost) {
 
   boolean isShared() {
     return sharedMax != null;
+  }
+
+  boolean renews() {
+    return longestMs > 0;
   }
 
   long ttlNanos() {
@@ -37,10 +43,11 @@ record LockTerms(List<String> keys, long ttlMs, @Nullable Integer sharedMax, boo
 
   /**
    * Has the server renew for one more lease by itself. That is a margin for a holder that stalls, and no more,
-   * since a frozen process keeps its connection open.
+   * since a frozen process keeps its connection open. It never reaches past the longest time.
    */
-  Request watched(Request request) {
-    return renews ? request.with("WATCHDOG", ttlMs) : request;
+  Request watched(Request request, long heldNanos) {
+    long ms = Math.min(ttlMs, longestMs - NANOSECONDS.toMillis(heldNanos + 999_999));
+    return ms > 0 ? request.with("WATCHDOG", ms) : request;
   }
 
   private Request request(String verb) {

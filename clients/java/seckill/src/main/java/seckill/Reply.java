@@ -1,5 +1,7 @@
 package seckill;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -7,14 +9,29 @@ import java.util.Locale;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A reply or a part of one: nil, text, a number or a list. A map is a list of names and values in turn. */
+/**
+ * A reply or a part of one: nil, ASCII text, other bytes, a number, an error or a list. A map is a list of names and
+ * values in turn.
+ */
 record Reply(@Nullable Object value) {
   boolean isNil() {
     return value == null;
   }
 
+  boolean isList() {
+    return value instanceof List;
+  }
+
+  @Nullable Throwable error() {
+    return value instanceof Throwable error ? error : null;
+  }
+
   String text() {
-    return String.valueOf(value);
+    return value instanceof byte[] bytes ? new String(bytes, UTF_8) : String.valueOf(value);
+  }
+
+  byte[] bytes() {
+    return value instanceof byte[] bytes ? bytes : text().getBytes(UTF_8);
   }
 
   /** Nil counts as 0. A stream's numbers arrive as text. */
@@ -42,12 +59,17 @@ record Reply(@Nullable Object value) {
     return isNil() ? null : read.apply(this);
   }
 
+  /** Nil if the list is too short. */
   Reply at(int index) {
-    return new Reply(list().get(index));
+    return new Reply(index < list().size() ? list().get(index) : null);
   }
 
   List<Reply> items() {
     return list().stream().map(Reply::new).toList();
+  }
+
+  List<String> texts() {
+    return isNil() ? List.of() : items().stream().map(Reply::text).toList();
   }
 
   Reply field(String name) {

@@ -2,6 +2,7 @@ package seckill;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.codec.StringCodec;
 import io.lettuce.core.output.CommandOutput;
 import java.nio.ByteBuffer;
@@ -16,26 +17,19 @@ final class ReplyOutput extends CommandOutput<String, String, Reply> {
   private record OpenList(List<@Nullable Object> items, int size) {}
 
   private final Deque<OpenList> open = new ArrayDeque<>();
-  private int errors;
 
   ReplyOutput() {
     super(StringCodec.UTF8, new Reply(null));
   }
 
-  /** Forgets the part of a reply that came before its connection broke. */
-  void reset() {
-    open.clear();
-  }
-
-  /** How many error replies have come. There can be several, since a redirection is one. */
-  int errors() {
-    return errors;
-  }
-
+  /** An error inside a list is one of its elements, as in BATCH with EACH. */
   @Override
   public void setError(ByteBuffer message) {
-    errors++;
-    super.setError(message);
+    if (open.isEmpty()) {
+      super.setError(message);
+    } else {
+      add(new RedisCommandExecutionException(UTF_8.decode(message).toString()));
+    }
   }
 
   @Override
@@ -45,7 +39,7 @@ final class ReplyOutput extends CommandOutput<String, String, Reply> {
     } else {
       var copy = new byte[bytes.remaining()];
       bytes.get(copy);
-      add(new String(copy, UTF_8));
+      add(isAscii(copy) ? new String(copy, UTF_8) : copy);
     }
   }
 
@@ -61,6 +55,15 @@ final class ReplyOutput extends CommandOutput<String, String, Reply> {
     if (size > 0) {
       open.push(new OpenList(items, size));
     }
+  }
+
+  private static boolean isAscii(byte[] bytes) {
+    for (byte each : bytes) {
+      if (each < 0) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private void add(@Nullable Object value) {

@@ -1,12 +1,12 @@
 package seckill;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lettuce.core.codec.StringCodec;
 import io.lettuce.core.protocol.CommandArgs;
 import io.lettuce.core.protocol.ProtocolKeyword;
 import io.netty.buffer.ByteBuf;
-import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +21,12 @@ final class Request extends CommandArgs<String, String> {
       return text.getBytes(UTF_8);
     }
 
+    /** Lettuce 6.1 needs it, and later versions deprecate it. */
+    @SuppressWarnings({"deprecation", "PMD.MissingOverride"})
+    public String name() {
+      return text;
+    }
+
     @Override
     public String toString() {
       return text;
@@ -28,9 +34,11 @@ final class Request extends CommandArgs<String, String> {
   }
 
   final Name name;
-  private final String routingKey;
+  final String routingKey;
+  /** One character for each byte. */
   private final StringBuilder wire = new StringBuilder();
   private int arguments;
+  private boolean hasNoWait;
 
   /** On a cluster, it goes to the node that has {@code routingKey}. That is not added as an argument. */
   Request(String name, String routingKey) {
@@ -50,14 +58,33 @@ final class Request extends CommandArgs<String, String> {
   }
 
   static StringBuilder appendArgument(StringBuilder wire, String text) {
-    return wire.append('$').append(Checks.utf8Length(text)).append("\r\n").append(text).append("\r\n");
+    return Checks.utf8Length(text) == text.length() ? appendBytes(wire, text) : appendBytes(wire, text.getBytes(UTF_8));
+  }
+
+  private static StringBuilder appendBytes(StringBuilder wire, byte[] bytes) {
+    return appendBytes(wire, new String(bytes, ISO_8859_1));
+  }
+
+  private static StringBuilder appendBytes(StringBuilder wire, String bytes) {
+    return wire.append('$').append(bytes.length()).append("\r\n").append(bytes).append("\r\n");
   }
 
   Request with(Object... values) {
     for (var value : values) {
-      appendArgument(wire, value.toString());
+      if (value instanceof byte[] bytes) {
+        appendBytes(wire, bytes);
+      } else {
+        appendArgument(wire, value.toString());
+      }
     }
     arguments += values.length;
+    return this;
+  }
+
+  /** Adds NOWAIT if it is wanted, and only once however often the request is sent. */
+  Request noWait(boolean isWanted) {
+    flag("NOWAIT", isWanted && !hasNoWait);
+    hasNoWait |= isWanted;
     return this;
   }
 
@@ -81,12 +108,7 @@ final class Request extends CommandArgs<String, String> {
   }
 
   @Override
-  public ByteBuffer getFirstEncodedKey() {
-    return ByteBuffer.wrap(routingKey.getBytes(UTF_8));
-  }
-
-  @Override
   public void encode(ByteBuf buffer) {
-    buffer.writeBytes(wire.toString().getBytes(UTF_8));
+    buffer.writeBytes(wire.toString().getBytes(ISO_8859_1));
   }
 }

@@ -14,15 +14,21 @@ import org.jspecify.annotations.Nullable;
  * @param commitment the SHA-256 of the draw's seed, in hex
  * @param seed that seed, once the draw is made
  * @param now the server's clock
+ * @param kind null unless its units have names
+ * @param renews when the limit's next period begins
  */
 public record SaleInfo(State state, long stock, long available, long held, long sold, long lost, long shortfall,
     long orders, long buyers, long queue, long queued, long backlog, boolean paused, @Nullable Long version,
     @Nullable Long limit, @Nullable Instant start, @Nullable Instant end, @Nullable Duration hold,
     @Nullable Duration late, @Nullable Duration retain, @Nullable String stream, @Nullable Long maxQueue,
-    @Nullable String commitment, @Nullable String seed, Instant now) {
+    @Nullable String commitment, @Nullable String seed, Instant now, @Nullable Kind kind, @Nullable Duration period,
+    @Nullable Instant renews) {
 
   /** Whether a sale takes purchases, or why not. */
   public enum State { NOTSTARTED, OPEN, PAUSED, ENDED }
+
+  /** What a sale's named units are. */
+  public enum Kind { SEATS, CODES }
 
   static SaleInfo of(Reply map) {
     if (!"sale".equals(map.field("type").text())) {
@@ -53,6 +59,9 @@ public record SaleInfo(State state, long stock, long available, long held, long 
         map.field("maxqueue").orNull(Reply::number),
         map.field("commitment").orNull(Reply::text),
         map.field("seed").orNull(Reply::text),
-        map.field("now").time());
+        map.field("now").time(),
+        map.field("kind").orNull(kind -> kind.constant(Kind.class)),
+        map.field("period").orNull(Reply::duration),
+        map.field("renews").orNull(Reply::time));
   }
 }

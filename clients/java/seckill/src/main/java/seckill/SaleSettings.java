@@ -2,24 +2,22 @@ package seckill;
 
 import java.time.Duration;
 import java.time.Instant;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 
 /**
  * A sale's settings: {@code SaleSettings.none().limit(1)}. Each method gives a changed copy. In
  * {@link Sale#alter}, 0, {@link Duration#ZERO}, {@link Instant#EPOCH} or "" removes that setting.
  */
 public final class SaleSettings {
-  private final Map<String, List<Object>> arguments;
+  private final Options arguments;
 
-  private SaleSettings(Map<String, List<Object>> arguments) {
+  private SaleSettings(Options arguments) {
     this.arguments = arguments;
   }
 
   /** Settings that name nothing yet. */
   public static SaleSettings none() {
-    return new SaleSettings(Map.of());
+    return new SaleSettings(Options.NONE);
   }
 
   /** The most units that one buyer may have. */
@@ -72,9 +70,18 @@ public final class SaleSettings {
     return put("DRAW", "DRAW");
   }
 
+  /** Gives every unit a name, which {@link Sale#addUnits} adds. It is only for a new sale, whose stock must be 0. */
+  public SaleSettings kind(SaleInfo.Kind kind) {
+    return put("KIND", kind.name());
+  }
+
+  /** Renews the {@link #limit} in periods of this length, of which one begins at {@code from}. Only for a new sale. */
+  public SaleSettings period(Duration length, Instant from) {
+    return put("PERIOD", "PERIOD", Checks.millis("a period", length, 1), from.toEpochMilli());
+  }
+
   Request addTo(Request request) {
-    arguments.values().forEach(words -> request.with(words.toArray()));
-    return request;
+    return arguments.addTo(request);
   }
 
   private SaleSettings set(String keyword, Object value) {
@@ -82,8 +89,6 @@ public final class SaleSettings {
   }
 
   private SaleSettings put(String setting, Object... words) {
-    var changed = new LinkedHashMap<>(arguments);
-    changed.put(setting, List.of(words));
-    return new SaleSettings(changed);
+    return new SaleSettings(arguments.put(setting, List.of(words)));
   }
 }

@@ -8,6 +8,8 @@ public enum Status {
   QUEUED,
   /** Too few units are available. */
   SOLDOUT,
+  /** A unit that was picked is not free. */
+  TAKEN,
   /** The buyer's limit would be passed. */
   LIMIT,
   /** The waiting list is full. */
@@ -34,6 +36,6 @@ public enum Status {
   REFUNDED,
   /** An amendment would give back more units than the order has. */
   EXCEEDED,
-  /** The sale has a stock count with a higher version. */
+  /** The sale has a stock count with a higher version, or the order is past the imported state. */
   STALE
 }

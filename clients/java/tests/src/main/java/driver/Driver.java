@@ -8,6 +8,7 @@ import java.io.InputStreamReader;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import seckill.LockLostException;
+import seckill.LostWritesException;
 import seckill.UnknownOutcomeException;
 
 /** Turns the conformance suite's lines of JSON into calls of the library. Its README has the protocol. */
@@ -46,6 +47,8 @@ public final class Driver {
       task.send(Map.of("error", "unknown", "message", unknown.getMessage(), "id", unknown.id()));
     } catch (LockLostException lost) {
       task.send(Map.of("error", "lost", "message", lost.toString()));
+    } catch (LostWritesException stopped) {
+      task.send(Map.of("error", "lostwrites", "message", stopped.toString()));
     } catch (Exception failure) {
       boolean wasCancelled = failure instanceof InterruptedException || Thread.interrupted();
       task.send(Map.of("error", wasCancelled ? "cancelled" : "failed", "message", failure.toString()));
@@ -64,25 +67,16 @@ public final class Driver {
       }
       case "lock" -> Holding.run(clients.get(name).seckill(), task);
       case "lockinfo" -> clients.get(name).seckill().lockInfo(task.text("key"));
-      case "read" -> read(clients.get(name), task);
+      case "unlock" -> clients.get(name).seckill().lock(task.keys()).release(task.text("token"));
+      case "renew" ->
+          clients.get(name).seckill().lock(task.keys()).lease(task.duration("ttl")).renew(task.text("token"));
+      case "recover" -> {
+        clients.get(name).seckill().recover(task.text("key"));
+        yield null;
+      }
+      case "read" -> Events.read(clients.get(name).seckill(), task);
       case "load" -> Load.run(clients.get(name), task);
       default -> Sales.call(clients.get(name).seckill(), task);
     };
-  }
-
-  private static Object read(Client client, Task task) throws InterruptedException {
-    var reader = client.seckill()
-        .events(task.text("stream"), task.text("group"), task.text("consumer"))
-        .takeOverAfter(task.duration("idle"))
-        .awaitReplicas(task.has("replicas") ? (int) task.number("replicas") : 0);
-    (task.flag("trim") ? reader.trimming() : reader).run(event -> {
-      var note = Json.fields(event);
-      note.put("note", "event");
-      task.send(note);
-      if (!"done".equals(task.nextWord())) {
-        throw new IOException("the handler was told to fail");
-      }
-    });
-    return null;
   }
 }

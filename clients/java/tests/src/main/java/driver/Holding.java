@@ -15,6 +15,7 @@ final class Holding {
       int permits = (int) task.number("shared");
       lock = permits == 0 ? lock.shared() : lock.semaphore(permits);
     }
+    lock = task.has("longest") ? lock.longest(task.duration("longest")) : lock;
     var granted = lock.tryAcquire(task.duration("wait"));
     if (granted.isEmpty()) {
       return false;

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -45,6 +46,8 @@ final class Json {
       return time.toEpochMilli();
     } else if (value instanceof Duration duration) {
       return duration.toMillis();
+    } else if (value instanceof byte[] bytes) {
+      return HexFormat.of().formatHex(bytes);
     } else if (value instanceof Record record) {
       return fields(record);
     }

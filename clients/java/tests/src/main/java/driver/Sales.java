@@ -4,11 +4,15 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.BiFunction;
 import seckill.Cart;
+import seckill.Counter;
+import seckill.Imported;
 import seckill.Order;
 import seckill.Purchase;
 import seckill.Returned;
 import seckill.Sale;
+import seckill.SaleInfo;
 import seckill.SaleSettings;
 import seckill.Seckill;
 
@@ -21,7 +25,16 @@ final class Sales {
       var keys = List.of(task.keys());
       return keys.stream().map(seckill.stock(keys)::get).toList();
     }
-    return task.has("keys") ? call(seckill.cart(task.keys()), task) : call(seckill.sale(task.text("key")), task);
+    if ("take".equals(task.text("op"))) {
+      return within(seckill.counter(task.text("key")), Counter::within, task).take(task.number("quantity"));
+    }
+    return task.has("keys")
+        ? call(within(seckill.cart(task.keys()), Cart::within, task), task)
+        : call(within(seckill.sale(task.text("key")), Sale::within, task), task);
+  }
+
+  private static <T> T within(T target, BiFunction<T, Duration, T> limit, Task task) {
+    return task.has("within") ? limit.apply(target, task.duration("within")) : target;
   }
 
   private static Object call(Sale sale, Task task) {
@@ -38,7 +51,13 @@ final class Sales {
       case "cancel" -> sale.cancel(task.text("order"));
       case "refund" -> sale.refund(task.text("order"), returned(task));
       case "extend" -> sale.extend(task.text("order"), task.duration("ms"));
-      case "amend" -> sale.amend(task.text("order"), task.number("delta"), task.text("id"), returned(task));
+      case "addunits" -> sale.addUnits(task.text("id"), task.texts("names"));
+      case "units" -> sale.units().toList();
+      case "seatmap" -> sale.seatMap();
+      case "import" -> sale.importOrder(imported(task));
+      case "amend" -> task.has("drop") || task.has("pick")
+          ? sale.swap(task.text("order"), task.texts("drop"), task.texts("pick"), task.text("id"), returned(task))
+          : sale.amend(task.text("order"), task.number("delta"), task.text("id"), returned(task));
       case "info" -> sale.info();
       case "order" -> sale.order(task.text("order"));
       case "buyer" -> sale.buyer(task.text("buyer"));
@@ -67,12 +86,22 @@ final class Sales {
     return task.flag("norestock") ? Returned.LOST : Returned.RESTOCKED;
   }
 
+  private static Imported imported(Task task) {
+    var order = Imported.order(task.text("order"), state(task), task.number("quantity")).units(task.texts("pick"));
+    order = task.has("buyer") ? order.buyer(task.text("buyer")) : order;
+    order = task.has("deadline") ? order.deadline(Instant.ofEpochMilli(task.number("deadline"))) : order;
+    order = task.has("ordered") ? order.ordered(task.number("ordered")) : order;
+    return task.has("data") ? order.data(task.text("data")) : order;
+  }
+
   private static Purchase purchase(Task task) {
     var purchase = task.has("buyer") ? Purchase.by(task.text("buyer")) : Purchase.anonymous();
     purchase = task.has("order") ? purchase.order(task.text("order")) : purchase;
     purchase = task.has("data") ? purchase.data(task.text("data")) : purchase;
     purchase = task.has("hold") ? purchase.hold(task.duration("hold")) : purchase;
     purchase = task.flag("queue") ? purchase.orQueue() : purchase;
+    purchase = task.has("pick") ? purchase.pick(task.texts("pick")) : purchase;
+    purchase = task.flag("together") ? purchase.together() : purchase;
     var lock = task.json.get("lock");
     return task.has("lock")
         ? purchase.whileHolding(lock.get("key").asString(), lock.get("token").asString())
@@ -93,6 +122,9 @@ final class Sales {
         case "maxqueue" -> settings.maxQueue(value.asLong());
         case "stream" -> settings.stream(value.asString());
         case "paused" -> settings.paused(value.asBoolean());
+        case "kind" -> settings.kind(SaleInfo.Kind.valueOf(value.asString().toUpperCase(Locale.ROOT)));
+        case "period" -> settings.period(
+            Duration.ofMillis(value.get("ms").asLong()), Instant.ofEpochMilli(value.get("from").asLong()));
         case "draw" -> value.asBoolean() ? settings.draw() : settings;
         default -> throw new UnsupportedOperationException(setting.getKey());
       };

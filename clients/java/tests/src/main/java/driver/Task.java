@@ -2,6 +2,7 @@ package driver;
 
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -62,7 +63,12 @@ final class Task {
   }
 
   String[] keys() {
-    return json.get("keys").valueStream().map(JsonNode::asString).toArray(String[]::new);
+    return texts("keys").toArray(String[]::new);
+  }
+
+  /** Empty if the argument is left out. */
+  List<String> texts(String name) {
+    return json.path(name).valueStream().map(JsonNode::asString).toList();
   }
 
   long[] numbers(String name) {

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import seckill.FencedLock;
 import seckill.Lease;
@@ -111,6 +112,27 @@ class LockTest {
     assertThatThrownBy(brief::unlock).isInstanceOf(LockLostException.class);
     assertThat(lock.tryLock()).as("the thread can start afresh").isTrue();
     lock.unlock();
+  }
+
+  @Test
+  void aCleanUpAfterALossIsNotInterrupted() throws Exception {
+    var lease = lock.lease(Duration.ofMillis(50)).withoutRenewal().acquire();
+    while (!Thread.currentThread().isInterrupted()) {
+      LockSupport.park();
+    }
+    assertThatThrownBy(lease::close).isInstanceOf(LockLostException.class);
+    assertThat(Thread.interrupted()).isFalse();
+  }
+
+  @Test
+  void aLossKeepsAnInterruptThatCameFromElsewhere() throws Exception {
+    var lease = lock.acquire();
+    var inner = lease.reenter();
+    REDIS.del(key);
+    Thread.currentThread().interrupt();
+    assertThatThrownBy(inner::close).isInstanceOf(LockLostException.class);
+    assertThatThrownBy(lease::close).isInstanceOf(LockLostException.class);
+    assertThat(Thread.interrupted()).isTrue();
   }
 
   @Test

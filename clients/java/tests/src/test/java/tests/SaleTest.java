@@ -97,13 +97,14 @@ class SaleTest {
   }
 
   @Test
-  void anEventThatNoReplicaHasIsNotHandled() {
-    sale.buy(Purchase.anonymous(), 1);
-    var reader = start(SECKILL.events(stream, "group", "one").awaitReplicas(1));
-    // The second WAIT shows that the first has run out.
-    await().until(() -> REDIS.info("commandstats").matches("(?s).*cmdstat_wait:calls=(?!1,).*"));
+  void drainingLetsTheHandlerFinishAndHandsBackTheRest() throws Exception {
+    IntStream.range(0, 3).forEach(i -> sale.buy(Purchase.anonymous().order("o" + i), 1));
+    var closing = Seckill.connect(Server.CLIENT);
+    closing.events(stream, "group", "one").run(event -> closing.drain(Duration.ZERO));
+    closing.close();
+    var reader = start(SECKILL.events(stream, "group", "two").takeOverAfter(Duration.ofHours(1)));
+    await().until(() -> handled.size() == 2);
     reader.cancel(true);
-    assertThat(handled).isEmpty();
-    assertThat(REDIS.xpending(stream, "group").getCount()).isEqualTo(1);
+    assertThat(handled).extracting(Event::order).containsExactly("o1", "o2");
   }
 }

@@ -88,7 +88,8 @@ impl<'a> Reader<'a> {
                 return Ok(number);
             }
         }
-        Err(Invalid("a number is too long"))
+        // A hash or a stream's id can need the 64th bit.
+        ensure(self.byte()? == 1, "a number is too long").map(|()| number | 1 << 63)
     }
 
     #[inline(always)]
@@ -99,6 +100,10 @@ impl<'a> Reader<'a> {
 
     pub fn flag(&mut self) -> Result<bool, Invalid> {
         Ok(self.at_most(1, "a flag is out of range")? == 1)
+    }
+
+    pub fn fence(&mut self) -> Result<u64, Invalid> {
+        self.at_most(i64::MAX as u64, "a number is too long")
     }
 
     pub fn units(&mut self) -> Result<u64, Invalid> {
@@ -165,11 +170,11 @@ mod tests {
 
     #[test]
     fn numbers_of_every_length_are_written_in_the_fewest_bytes_and_read_back() {
-        for bits in 1..64_usize {
+        for bits in 1..=64_usize {
             for number in [
                 1 << (bits - 1),
-                (1 << bits) - 1,
-                fastrand::Rng::with_seed(1).u64(1 << (bits - 1)..1 << bits),
+                u64::MAX >> (64 - bits),
+                fastrand::Rng::with_seed(1).u64(1 << (bits - 1)..=u64::MAX >> (64 - bits)),
             ] {
                 let mut out = vec![0xff];
                 out.number(number);

@@ -9,7 +9,7 @@ use super::safety::state_file::Storage;
 use super::scheduler::Lane;
 use super::shared::Shared;
 use super::state::Engine;
-use super::stored::{ModuleType, Stored};
+use super::stored::{ModuleType, Stored, TypeKind};
 use super::{background, replay};
 
 impl<H: Host> Engine<H> {
@@ -77,6 +77,11 @@ impl<H: Host> Engine<H> {
         let now_ms = self.now_ms();
         self.shared.safety.note_replica_change();
         self.shared.safety.review(host, now_ms);
+        background::set_timer(self, host);
+    }
+
+    pub fn on_eviction(&mut self, host: &mut H, kind: TypeKind, db: Db, name: &[u8]) {
+        self.shared.safety.note_eviction(host, kind, db, name);
         background::set_timer(self, host);
     }
 

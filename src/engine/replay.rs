@@ -55,12 +55,9 @@ fn apply_body<H: Host>(
     body: Reader,
 ) -> Result<(), Error> {
     if header.kind == Kind::Request {
-        let Request { highest_fence, follows_counter_write } = Request::read(body)?;
-        observe_fence(engine, highest_fence);
-        if follows_counter_write {
-            engine.shared.safety.count_write(host, Subject::Sales);
-        }
-        host.acknowledge_to_primary();
+        let request = Request::read(body)?;
+        observe_fence(engine, request.highest_fence);
+        engine.shared.safety.answer_request(host, request);
         return Ok(());
     }
     let place = (host.db(), name.as_ref());

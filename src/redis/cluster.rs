@@ -59,8 +59,9 @@ pub fn peers(nodes: &str, now_ms: u64, timeout_ms: u64) -> ClusterPeers {
         let is_unanswered = ping_sent_ms.parse().is_ok_and(|sent_ms: u64| {
             sent_ms != 0 && now_ms.saturating_sub(sent_ms) > (timeout_ms / 4).min(2000)
         });
+        let has_flag = |wanted: &[&str]| flags.split(',').any(|flag| wanted.contains(&flag));
         let is_heard =
-            flags.contains("myself") || !(flags.contains("fail") || is_unanswered || link != "connected");
+            has_flag(&["myself"]) || !(has_flag(&["fail", "fail?"]) || is_unanswered || link != "connected");
         peers.primaries += 1;
         peers.in_touch += u64::from(is_heard);
     }
@@ -97,7 +98,7 @@ mod tests {
 
     #[test]
     fn a_primary_with_an_old_ping_or_a_failure_is_out_of_touch() {
-        let nodes = "a :1@2 myself,master - 0 0 1 connected 0-9\nb :3@4 master - 9000 0 1 connected 10\n\
+        let nodes = "a :1@2 myself,master - 0 0 1 connected 0-9\nb :3@4 master,nofailover - 9000 0 1 connected 10\n\
                      c :5@6 master - 7000 0 1 connected 11\nd :7@8 master,fail? - 0 0 1 connected 12\n\
                      e :9@1 slave a 0 0 1 connected\nf :2@3 master - 0 0 1 connected\n";
         let found = peers(nodes, 10_000, 15_000);

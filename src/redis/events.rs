@@ -164,9 +164,7 @@ unsafe extern "C" fn on_eviction(
         if let Some((kind, _)) =
             module.last_removed.take().filter(|&(_, hash)| hash == stable_hash(ctx.db(), name))
         {
-            module.enter(ctx, |engine, server| {
-                engine.shared.safety.note_eviction(server, kind, ctx.db(), name)
-            });
+            module.enter(ctx, |engine, server| engine.on_eviction(server, kind, ctx.db(), name));
         }
     });
     OK

@@ -83,6 +83,9 @@ impl Persistence {
         safety.set_loading(!has_ended);
         self.lent_rights
             .replace((step == raw::REDISMODULE_SUBEVENT_LOADING_AOF_START).then(LentRights::lend).flatten());
+        if !has_ended && step != raw::REDISMODULE_SUBEVENT_LOADING_REPL_START {
+            safety.note_reload(host);
+        }
         let was_copy = self.is_loading_copy.replace(step == raw::REDISMODULE_SUBEVENT_LOADING_REPL_START);
         if was_copy && step == raw::REDISMODULE_SUBEVENT_LOADING_ENDED {
             safety.note_full_copy(host);

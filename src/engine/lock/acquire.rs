@@ -260,8 +260,8 @@ pub fn unlock<H: Host>(
     (token, entry): (&[u8], Entry),
     keep_ms: Option<u64>,
 ) -> Result<usize, Error> {
-    let db = host.db();
-    host.open(
+    let (db, mut has_kept) = (host.db(), false);
+    let released = host.open(
         names,
         #[inline(always)]
         |keys| {
@@ -282,12 +282,20 @@ pub fn unlock<H: Host>(
                     lock.release(release, token, entry)?;
                     now_ms = Some(lock.now_ms).filter(|&now_ms| now_ms != 0);
                     released += 1;
+                    if let (Release::Keep { ms }, Some(now_ms)) = (release, now_ms) {
+                        shared.safety.record_lease((db, name), 0, now_ms, now_ms + ms);
+                        has_kept = true;
+                    }
                 }
             }
             shared.stats.unlocks_of_lost_locks += u64::from(is_lost && !was_waiting);
             Ok(released)
         },
-    )
+    );
+    if has_kept {
+        shared.safety.count_write(host, Subject::Locks);
+    }
+    released
 }
 
 /// Whether `token` holds a lock that a command on `declared` names without declaring it.

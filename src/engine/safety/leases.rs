@@ -61,10 +61,14 @@ impl Leases {
         self.all_stopped_ms = file.get(ALL_LOCKS_STOPPED_MS);
     }
 
-    pub fn end_stops(&mut self, file: &mut StateFile) {
+    /// Makes the state file agree with these stops.
+    pub fn save(&self, file: &mut StateFile) {
+        file.set_and_sync(SOME_LOCKS_STOPPED_MS, self.some_stopped_ms);
+        file.set_and_sync(ALL_LOCKS_STOPPED_MS, self.all_stopped_ms);
+    }
+
+    pub fn end_stops(&mut self) {
         (self.forgotten, self.some_stopped_ms, self.all_stopped_ms) = (Vec::new(), 0, 0);
-        file.set_and_sync(SOME_LOCKS_STOPPED_MS, 0);
-        file.set_and_sync(ALL_LOCKS_STOPPED_MS, 0);
     }
 
     /// When the last lease that was lost ends, or 0 once it has.
@@ -79,9 +83,13 @@ impl Leases {
         first.min(second).min(self.some_stopped_ms).max(self.all_stopped_ms)
     }
 
-    pub fn note_eviction(&mut self, file: &mut StateFile, hash: u64) {
+    /// A time by which every lease on this name has ended.
+    pub fn recorded_end_ms(file: &mut StateFile, hash: u64) -> u64 {
         let [first, second] = entries_of(hash).map(|entry| file.get(LEASE_ENDS.at(entry)));
-        let end_ms = first.min(second);
+        first.min(second)
+    }
+
+    pub fn note_eviction(&mut self, hash: u64, end_ms: u64) {
         if let Some(earlier_ms) = self.evicted.insert(hash, end_ms) {
             self.evicted_by_end.remove(&(earlier_ms, hash));
         }
@@ -97,13 +105,9 @@ impl Leases {
         self.evicted.get(&hash).copied().unwrap_or(0)
     }
 
-    pub fn forget_evictions(&mut self) {
-        (self.evicted, self.evicted_by_end) = Default::default();
-    }
-
     pub fn clear_ended(&mut self, now_ms: u64) {
         if self.stopped_until_ms() < now_ms {
-            (self.forgotten, self.some_stopped_ms, self.all_stopped_ms) = (Vec::new(), 0, 0);
+            self.end_stops();
         }
         for _ in 0..EVICTIONS_CLEARED_PER_CRON {
             let Some(&(_, hash)) = self.evicted_by_end.first().filter(|(end_ms, _)| *end_ms < now_ms) else {

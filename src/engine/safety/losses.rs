@@ -43,11 +43,14 @@ impl Losses {
 
     pub fn set(&mut self, file: &mut StateFile, flags: u64, is_on: bool) {
         self.flags = if is_on { self.flags | flags } else { self.flags & !flags };
-        file.set_and_sync(LOSSES, self.flags);
+        self.save(file);
     }
 
     pub fn note_eviction(&mut self, file: &mut StateFile, hash: u64) {
         let mut file = file.numbers();
+        if self.evicted_sales == 0 {
+            EVICTED_NAMES.fields().for_each(|field| file.set(field, 0));
+        }
         bits_of(hash).into_iter().for_each(|(field, bit)| file.set(field, file.get(field) | bit));
         self.evicted_sales = self.evicted_sales.saturating_add(1);
         file.set(EVICTED_SALES, self.evicted_sales);
@@ -59,10 +62,8 @@ impl Losses {
         self.evicted_sales != 0 && bits_of(hash).into_iter().all(|(field, bit)| file.get(field) & bit != 0)
     }
 
-    pub fn forget_evictions(&mut self, file: &mut StateFile) {
-        if std::mem::take(&mut self.evicted_sales) != 0 {
-            EVICTED_NAMES.fields().for_each(|field| file.set(field, 0));
-            file.set_and_sync(EVICTED_SALES, 0);
-        }
+    pub fn save(&self, file: &mut StateFile) {
+        file.set_and_sync(LOSSES, self.flags);
+        file.set_and_sync(EVICTED_SALES, self.evicted_sales);
     }
 }

@@ -21,6 +21,7 @@ mod losses;
 mod persistence;
 mod polling;
 mod recovery;
+mod refusals;
 mod replicas;
 mod request;
 mod rounds;

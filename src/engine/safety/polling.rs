@@ -35,6 +35,8 @@ impl Safety {
         // Replicating during a pause crashes the server.
         if may_replicate {
             self.ask_replicas(host, offset);
+        } else if host.is_replica() {
+            (self.replicas.is_request_due, self.has_news_for_replicas) = (false, false);
         }
         let acknowledged = match self.config.wait_replicas {
             WaitReplicas::Auto => self.replicas.offset_of_all(),
@@ -53,10 +55,10 @@ impl Safety {
         if is_asking {
             self.replicas.note_request(offset, self.running_us);
         }
-        let highest_fence = self.file.get(HIGHEST_FENCE);
-        if (mem::take(&mut self.is_fence_due) && highest_fence != 0) || is_asking {
-            Request { highest_fence, follows_counter_write: mem::take(&mut self.has_taken_from_counter) }
-                .send(host);
+        if mem::take(&mut self.has_news_for_replicas) || is_asking {
+            let (highest_fence, has_evicted_sales) =
+                (self.file.get(HIGHEST_FENCE), self.losses.evicted_sales != 0);
+            Request { highest_fence, has_evicted_sales, ..mem::take(&mut self.next_request) }.send(host);
         }
     }
 
@@ -93,7 +95,7 @@ impl Safety {
         let sentinels = host.sentinels_in_touch();
         self.most_sentinels = self.most_sentinels.max(sentinels);
         self.file.set_and_sync(SENTINELS, self.most_sentinels);
-        self.is_poll_due |= !self.rounds.are_all_safe();
+        self.is_poll_due |= !self.rounds.are_all_safe() || self.has_news_for_replicas;
         if self.replicas.missing() == 0 {
             return;
         }
@@ -112,7 +114,9 @@ impl Safety {
 
     /// A replica has come online, or gone.
     pub(in crate::engine) fn note_replica_change(&mut self) {
-        (self.is_outdated, self.is_poll_due, self.is_fence_due) = (true, true, true);
+        (self.is_outdated, self.is_poll_due) = (true, true);
+        // A new replica may get no lock from which to learn the fence.
+        self.has_news_for_replicas |= self.file.get(HIGHEST_FENCE) != 0;
     }
 
     pub(in crate::engine) fn note_demotion(&mut self, host: &mut impl Host) {

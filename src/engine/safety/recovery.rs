@@ -1,130 +1,20 @@
-//! Recording writes, refusing commands once some are lost, and the ways in which such a stop ends.
+//! The events that lose writes, and those that end the stop which follows.
+
+use std::mem;
 
 use super::leases::Leases;
 use super::losses::{BY_REFUSAL, BY_RESTART, Losses, REPLICA_HAS_THEM};
 use super::persistence::{Loss, Start, Subject};
+use super::request::{Eviction, Request};
 use super::state::Safety;
 use super::state_file::{HIGHEST_FENCE, SENTINELS, StateFile, Storage, stable_hash};
-use crate::engine::host::{Db, Host, Key};
-use crate::engine::reply::{Error, shown};
+use crate::engine::host::{Db, Host};
+use crate::engine::reply::shown;
 use crate::engine::stored::TypeKind;
-use crate::model::sale::Sale;
 
 /// A power cut can lose the fences of about the last half minute. They count microseconds.
 const FENCES_LOST_AT_MOST: u64 = 60_000_000;
 
-/// What writes record and ask.
-impl Safety {
-    #[inline(always)]
-    pub(in crate::engine) fn count_write(&mut self, host: &mut impl Host, subject: Subject) {
-        self.persistence.count_write(&mut self.file, host, subject);
-    }
-
-    #[inline(always)]
-    pub(in crate::engine) fn note_counter_write(&mut self) {
-        self.has_taken_from_counter = true;
-    }
-
-    /// A lease was granted or lengthened. The caller also counts the write.
-    #[inline(always)]
-    pub(in crate::engine) fn record_lease(
-        &mut self,
-        (db, name): (Db, &[u8]),
-        fence: u64,
-        now_ms: u64,
-        end_ms: u64,
-    ) {
-        Leases::record(&mut self.file, stable_hash(db, name), fence, now_ms, end_ms);
-    }
-
-    pub(in crate::engine) fn record_fence(&mut self, fence: u64) {
-        self.file.numbers().raise(HIGHEST_FENCE, fence);
-    }
-
-    /// Whether any sale may be stopped.
-    #[inline(always)]
-    pub(in crate::engine) fn may_stop_sales(&self) -> bool {
-        self.losses.are_sales_lost() || self.losses.evicted_sales != 0
-    }
-
-    /// Whether the sale in this key must not sell, settle, expire holds or serve its queue.
-    pub(in crate::engine) fn is_sale_stopped(&mut self, db: Db, name: &[u8]) -> bool {
-        self.are_sales_stopped()
-            || (self.config.stops_after_loss
-                && self.losses.was_evicted(&mut self.file, stable_hash(db, name)))
-    }
-
-    /// For a command that buys from these keys, or settles an order in them.
-    #[cold]
-    pub(in crate::engine) fn check_sales<H: Host>(
-        &mut self,
-        host: &mut H,
-        names: &[H::Str],
-    ) -> Result<(), Error> {
-        if host.is_replay() {
-            return Ok(());
-        }
-        if self.are_sales_stopped() {
-            return Err(Error::new(
-                "LOSTWRITES",
-                format_args!("this server has lost writes: {}", self.way_out(host)),
-            ));
-        }
-        for name in names {
-            if self.is_sale_stopped(host.db(), name.as_ref())
-                && host.open_one(name, |key| key.value::<Sale>().is_some())
-            {
-                let cause = format!(
-                    "a sale named {} was evicted with its orders: restore them with SECKILL.IMPORT, then send \
-                     SECKILL.RECOVER",
-                    shown(name.as_ref())
-                );
-                return Err(Error::new("LOSTWRITES", cause));
-            }
-        }
-        Ok(())
-    }
-
-    fn way_out(&self, host: &impl Host) -> &'static str {
-        match (self.has_better_replica(), host.is_cluster()) {
-            (false, _) => "repair sales with SECKILL.IMPORT and counters with SET, then send SECKILL.RECOVER",
-            (true, false) => {
-                "promote a replica, which has them; SECKILL.RECOVER would discard what the replicas have"
-            }
-            (true, true) => {
-                "promote a replica, which has them, with CLUSTER FAILOVER FORCE; SECKILL.RECOVER would discard \
-                 what the replicas have"
-            }
-        }
-    }
-
-    /// Whether someone may still hold a lock that is gone. It is an error if a restart has lost the lock.
-    #[inline(always)]
-    pub(in crate::engine) fn may_be_held(&self, db: Db, name: &[u8], now_ms: u64) -> Result<bool, Error> {
-        if (self.leases.stopped_until_ms() == 0 && !self.leases.has_evictions())
-            || !self.config.stops_after_loss
-        {
-            return Ok(false);
-        }
-        self.look_for_lost_lease(stable_hash(db, name), now_ms)
-    }
-
-    #[cold]
-    fn look_for_lost_lease(&self, hash: u64, now_ms: u64) -> Result<bool, Error> {
-        // A key is there until the clock has passed its expiry.
-        match (self.leases.forgotten_end_ms(hash) + 1).saturating_sub(now_ms) {
-            0 => Ok(now_ms <= self.leases.evicted_end_ms(hash)),
-            left_ms => Err(Error::new(
-                "LOSTWRITES",
-                format_args!(
-                    "this server may have forgotten a lease on this lock: try again in {left_ms} ms"
-                ),
-            )),
-        }
-    }
-}
-
-/// What the server tells.
 impl Safety {
     /// Reads what the last run has left. Gives a fence that is as high as any that it granted.
     pub(in crate::engine) fn start(
@@ -227,17 +117,48 @@ impl Safety {
         self.persistence.shut_down(&mut self.file, host);
     }
 
-    pub fn note_eviction(&mut self, host: &mut impl Host, kind: TypeKind, db: Db, name: &[u8]) {
-        match kind {
-            TypeKind::Lock => self.leases.note_eviction(&mut self.file, stable_hash(db, name)),
-            TypeKind::Sale => {
-                self.losses.note_eviction(&mut self.file, stable_hash(db, name));
-                host.log(&format!(
-                    "The sale {} was evicted. A new sale of that name is stopped until SECKILL.RECOVER.",
-                    shown(name)
-                ));
+    pub(in crate::engine) fn note_eviction(
+        &mut self,
+        host: &mut impl Host,
+        kind: TypeKind,
+        db: Db,
+        name: &[u8],
+    ) {
+        let hash = stable_hash(db, name);
+        let eviction = match kind {
+            TypeKind::Lock => {
+                Eviction::Lock { hash, lease_end_ms: Leases::recorded_end_ms(&mut self.file, hash) }
             }
+            TypeKind::Sale => {
+                let name = shown(name);
+                host.log(&format!(
+                    "The sale {name} was evicted. A new one of that name is stopped until SECKILL.RECOVER."
+                ));
+                Eviction::Sale(hash)
+            }
+        };
+        self.record_eviction(eviction);
+        self.next_request.evictions.push(eviction);
+        (self.has_news_for_replicas, self.is_poll_due) = (true, true);
+    }
+
+    fn record_eviction(&mut self, eviction: Eviction) {
+        match eviction {
+            Eviction::Sale(hash) => self.losses.note_eviction(&mut self.file, hash),
+            Eviction::Lock { hash, lease_end_ms } => self.leases.note_eviction(hash, lease_end_ms),
         }
+    }
+
+    /// On a replica.
+    pub(in crate::engine) fn answer_request(&mut self, host: &mut impl Host, request: Request) {
+        if request.follows_counter_write {
+            self.count_write(host, Subject::Sales);
+        }
+        request.evictions.into_iter().for_each(|eviction| self.record_eviction(eviction));
+        if !request.has_evicted_sales && mem::take(&mut self.losses.evicted_sales) != 0 {
+            self.losses.save(&mut self.file);
+        }
+        host.acknowledge_to_primary();
     }
 
     /// A write from the primary or the AOF was refused. It may have been a lease that ends at `end_ms`.
@@ -268,15 +189,24 @@ impl Safety {
     pub fn note_link_up(&mut self, host: &mut impl Host) {
         self.losses.set(&mut self.file, BY_RESTART | REPLICA_HAS_THEM, false);
         if !self.losses.has(BY_REFUSAL) {
-            self.leases.end_stops(&mut self.file);
+            self.leases.end_stops();
+            self.leases.save(&mut self.file);
         }
         self.publish(host);
     }
 
     /// `FLUSHALL`: nothing is left that could be wrong.
     pub fn note_flush(&mut self, host: &mut impl Host) {
-        self.end_stops();
+        self.before_flush = Some(self.end_stops());
         self.publish(host);
+    }
+
+    /// The server loads its own data again, so the flush before that has made nothing right.
+    pub fn note_reload(&mut self, host: &mut impl Host) {
+        if let Some(before) = self.before_flush.take() {
+            self.set_stops(before);
+            self.publish(host);
+        }
     }
 
     /// `SECKILL.RECOVER`.
@@ -291,10 +221,15 @@ impl Safety {
         self.publish(host);
     }
 
-    fn end_stops(&mut self) {
-        self.losses.set(&mut self.file, BY_RESTART | BY_REFUSAL | REPLICA_HAS_THEM, false);
-        self.losses.forget_evictions(&mut self.file);
-        self.leases.end_stops(&mut self.file);
-        self.leases.forget_evictions();
+    /// Gives the stops that there were.
+    fn end_stops(&mut self) -> (Losses, Leases) {
+        self.has_news_for_replicas |= self.losses.evicted_sales != 0;
+        self.set_stops(Default::default())
+    }
+
+    fn set_stops(&mut self, (losses, leases): (Losses, Leases)) -> (Losses, Leases) {
+        losses.save(&mut self.file);
+        leases.save(&mut self.file);
+        (mem::replace(&mut self.losses, losses), mem::replace(&mut self.leases, leases))
     }
 }

@@ -7,6 +7,7 @@ use super::leases::Leases;
 use super::losses::Losses;
 use super::persistence::Persistence;
 use super::replicas::{Demand, Replicas};
+use super::request::Request;
 use super::rounds::Rounds;
 use super::state_file::StateFile;
 use crate::engine::host::Host;
@@ -20,8 +21,9 @@ pub struct Safety {
     pub(super) is_outdated: bool,
     /// The timer has to look at the replicas although nothing waits.
     pub(super) is_poll_due: bool,
-    pub(super) is_fence_due: bool,
-    pub(super) has_taken_from_counter: bool,
+    /// What the next request will tell replicas, and whether to send it even if no write needs one.
+    pub(super) next_request: Request,
+    pub(super) has_news_for_replicas: bool,
     pub(super) rounds: Rounds,
     pub(super) held: HeldReplies,
     pub(super) demotions: Demotions,
@@ -37,6 +39,8 @@ pub struct Safety {
     pub(super) persistence: Persistence,
     pub(super) losses: Losses,
     pub(super) leases: Leases,
+    /// What the last flush has ended. `DEBUG RELOAD` flushes too, and then loads the same data.
+    pub(super) before_flush: Option<(Losses, Leases)>,
 
     /// What the log last said.
     was_stopped: bool,

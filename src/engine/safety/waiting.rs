@@ -161,9 +161,10 @@ impl Safety {
         if host.is_in_transaction() {
             return Err(Error::syntax("SECKILL.SYNC cannot wait in MULTI or a script: send it afterwards"));
         }
-        Ok(match self.demotions.restart(host.client_id()) {
-            true => Answer::Now(unreplicated("this server has been demoted")),
-            false => Answer::new(Reply::Ok, !host.is_replica()),
+        Ok(match (self.demotions.restart(host.client_id()), host.is_replica()) {
+            (false, false) => Answer::OnceReplicated(Reply::Ok),
+            (true, _) => Answer::Now(unreplicated("this server has been demoted")),
+            (_, true) => Answer::Now(unreplicated("this server is a replica")),
         })
     }
 }

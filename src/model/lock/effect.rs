@@ -110,7 +110,7 @@ impl<'a> Effect<'a> for LockEffect<'a> {
             LEAVE_SHARED => Self::LeaveShared { token: input.id()?, entry: input.optional_id()? },
             JOIN => Self::Join {
                 token: input.id()?,
-                fence: input.number()?,
+                fence: input.fence()?,
                 entry: input.optional_id()?,
                 lease_end_ms: input.time_ms()?,
             },

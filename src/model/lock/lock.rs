@@ -127,7 +127,7 @@ impl Persistent for Lock {
     }
 
     fn read_origin(input: &mut Reader) -> Result<Self, Invalid> {
-        let (token, fence, entry) = (input.id()?, input.number()?, input.optional_id()?);
+        let (token, fence, entry) = (input.id()?, input.fence()?, input.optional_id()?);
         ensure(fence != 0, "a fence is zero")?;
         Ok(Self::exclusive(token, fence, entry))
     }

@@ -94,10 +94,11 @@ macro_rules! driver {
             }
             moves in shared_process {
                 purchases_are_made_once [Move: Reconnect Failover SentinelFailover SentinelCrash
-                    SentinelEarlyReturn ClusterFailover ClusterCrash Reshard],
+                    SentinelEarlyReturn SentinelRestart ClusterFailover ClusterCrash Reshard],
                 locks_stay_held [Move: Reconnect Failover SentinelFailover SentinelCrash
                     SentinelEarlyReturn ClusterFailover ClusterCrash Reshard],
                 a_failover_is_followed_past_a_dead_sentinel,
+                a_lone_primary_restarts_empty,
             }
             readers in shared_process {
                 reach_new_events_past_slow_failures,
@@ -155,6 +156,11 @@ macro_rules! oldest_driver {
             merging in shared_process { a_mistake_fails_one_caller, }
             moves in shared_process { purchases_are_made_once [Move: SentinelFailover ClusterCrash Reshard], }
             readers in shared_process { resume_their_own_events_after_a_crash [Topology: Single], }
+            events in shared_process { are_trimmed_only_when_every_group_is_done [Topology: Cluster], }
+            resending in shared_process {
+                a_dropped_held_reply_is_made_good [Topology: Pair],
+                a_counter_is_never_taken_twice,
+            }
         }
     };
 }
@@ -170,11 +176,20 @@ macro_rules! package {
 
 mod go {
     driver!("go/driver");
+    mod oldest {
+        oldest_driver!("go/driver-oldest");
+    }
     package!("go");
 }
 
 mod java {
     driver!("java/driver");
+    mod oldest {
+        oldest_driver!("java/driver-oldest");
+    }
+    mod oldest {
+        oldest_driver!("java/driver-oldest");
+    }
     package!("java");
 }
 

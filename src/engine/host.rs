@@ -53,6 +53,7 @@ pub struct Replication {
 }
 
 /// The primaries of a cluster that have slots, this one included.
+#[derive(Clone, Copy)]
 pub struct ClusterPeers {
     pub primaries: u64,
     pub in_touch: u64,

@@ -64,7 +64,7 @@ impl Persistence {
     /// Gives what each subject has lost, and then takes the data that is loaded as all that there is.
     pub fn start(&mut self, file: &mut StateFile, start: &Start) -> [Option<Loss>; 2] {
         let losses = SUBJECTS.map(|subject| find_loss(file, start, subject).filter(|_| start.is_start_up));
-        self.writes = SUBJECTS.map(|subject| file.get(WRITES.at(subject)));
+        *self = Self { writes: SUBJECTS.map(|subject| file.get(WRITES.at(subject))), ..Self::default() };
         file.set(BOOT_ID, start.boot_id);
         match start.aof_position {
             Some(position) => {

@@ -36,6 +36,12 @@ pub struct FakeHost {
     pub offset: u64,
     pub acknowledged: Option<u64>,
     pub owes_acknowledgement: bool,
+    pub sentinels: u64,
+    pub peers: Option<ClusterPeers>,
+    pub aof_mode: AofMode,
+    pub aof_position: [u64; 2],
+    pub is_aof_written: bool,
+    pub is_syncing: bool,
     pub timer_us: Option<u64>,
     pub reports_wakes: bool,
     /// Each with whether it blocks on a key.
@@ -63,6 +69,12 @@ impl FakeHost {
             offset: 0,
             acknowledged: None,
             owes_acknowledgement: false,
+            sentinels: 0,
+            peers: None,
+            aof_mode: AofMode::Off,
+            aof_position: [0, 0],
+            is_aof_written: true,
+            is_syncing: false,
             timer_us: None,
             reports_wakes: false,
             blocked: BTreeMap::new(),
@@ -258,15 +270,15 @@ impl Host for FakeHost {
     }
 
     fn aof_mode(&self) -> AofMode {
-        AofMode::Off
+        self.aof_mode
     }
 
     fn aof(&mut self) -> AofState {
-        AofState { is_written: true, is_syncing: false }
+        AofState { is_written: self.is_aof_written, is_syncing: self.is_syncing }
     }
 
     fn aof_position(&mut self) -> [u64; 2] {
-        [0, 0]
+        self.aof_position
     }
 
     fn is_replica(&self) -> bool {
@@ -274,13 +286,13 @@ impl Host for FakeHost {
     }
 
     fn sentinels_in_touch(&mut self) -> u64 {
-        0
+        self.sentinels
     }
 
     fn refuse_peers(&mut self, _: bool, _: bool) {}
 
     fn cluster_peers(&mut self) -> Option<ClusterPeers> {
-        None
+        self.peers
     }
 
     fn replication(&mut self) -> Replication {

@@ -34,6 +34,7 @@ mod floods;
 pub mod fuzz;
 mod mixed;
 mod quiet;
+mod safety;
 mod scenario;
 
 pub use scenario::{Report, SCENARIOS, Scenario};

@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::world::World;
-use crate::{floods, mixed, quiet};
+use crate::{floods, mixed, quiet, safety};
 
 /// No turn of background work may take longer.
 const MAX_STALL_US: u64 = 10_000;
@@ -15,13 +15,15 @@ pub struct Scenario {
 }
 
 /// The first is chance alone. The others follow a script: on a quiet server, and then beside a flood.
-pub const SCENARIOS: [Scenario; 14] = [
+pub const SCENARIOS: [Scenario; 16] = [
     Scenario { name: "mixed", play: mixed::play },
     Scenario { name: "quiet-timer", play: quiet::timer::play },
     Scenario { name: "quiet-tracking", play: quiet::tracking::play },
     Scenario { name: "quiet-waiters", play: quiet::waiters::play },
     Scenario { name: "quiet-watchdogs", play: quiet::watchdogs::play },
     Scenario { name: "quiet-replicas", play: quiet::replicas::play },
+    Scenario { name: "grace", play: safety::grace::play },
+    Scenario { name: "restarts", play: safety::restarts::play },
     Scenario { name: "handover-flood", play: floods::locks::handover_flood },
     Scenario { name: "crowd", play: floods::locks::crowd },
     Scenario { name: "overlapping-readers", play: floods::locks::overlapping_readers },

@@ -20,7 +20,7 @@ const WRITE_US: u64 = 8;
 /// For the scenarios' own commands, which never block.
 const OPERATOR: ClientId = 0;
 
-fn words(line: &str) -> Command {
+pub fn words(line: &str) -> Command {
     line.split(' ').map(Word::from).collect()
 }
 

@@ -195,9 +195,8 @@ impl Cluster {
         self.wait_until_settled();
     }
 
-    /// Kills `primary`, lets the others elect its replica, and brings it back as that one's replica.
-    /// The election needs two more primaries.
-    pub fn crash_and_fail_over(&mut self, primary: usize) {
+    /// Kills `primary`, and gives its replica once the others have elected it. That needs two more primaries.
+    pub fn crash_and_elect(&mut self, primary: usize) -> usize {
         let replica = self.replica_of(primary);
         self.nodes[primary].kill();
         self.set_node_timeout((0..self.nodes.len()).filter(|&node| node != primary), FAILOVER_TIMEOUT_MS);
@@ -205,6 +204,12 @@ impl Cluster {
         let mut client = self.client(replica);
         wait_until("the replica is elected", || client.call("ROLE")[0] == "master");
         self.command(replica, "CONFIG SET cluster-replica-no-failover yes");
+        replica
+    }
+
+    /// The same, and brings `primary` back as its successor's replica.
+    pub fn crash_and_fail_over(&mut self, primary: usize) {
+        let replica = self.crash_and_elect(primary);
         self.nodes[primary].restart();
         wait_until("the old primary follows the new", || self.primary_of(primary) == Some(replica));
         self.wait_until_settled();

@@ -74,6 +74,13 @@ impl SentinelGroup {
         self.crash_and_restart_when(Sentinel::is_promoting);
     }
 
+    /// Lets the Sentinel notice that `old` is dead, frozen or unfit, and waits until it has promoted the other.
+    pub fn wait_for_replacement_of(&self, old: &Server) {
+        self.sentinel.set_down_after(ALERT_DOWN_AFTER_MS);
+        wait_until("the Sentinel names the replica", || self.primary().port() != old.port());
+        self.sentinel.set_down_after(CALM_DOWN_AFTER_MS);
+    }
+
     fn crash_and_restart_when(&mut self, is_time: fn(&Sentinel) -> bool) {
         let old = self.primary_index();
         self.servers[old].kill();

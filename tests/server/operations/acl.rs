@@ -3,6 +3,8 @@
 use harness::{Client, Reply, Server, wait_until};
 
 use crate::support::commands::{READS, WRITES, every_command, in_every_context};
+use crate::support::replicas::patient;
+use crate::support::steps::prepare;
 
 fn user(server: &Server, rules: &str) -> Client {
     assert_eq!(server.client().call(format!("ACL SETUSER shop reset on >secret {rules}")), "OK");
@@ -120,7 +122,7 @@ fn an_undeclared_key_is_checked_when_the_transaction_runs() {
 
 #[test]
 fn a_user_needs_none_of_the_commands_that_the_module_replicates() {
-    let server = Server::start();
+    let server = patient().start();
     let replica = server.start_replica();
     server.client().call("SET counter 5");
     let commands = "+seckill.create +seckill.decr +seckill.lock +seckill.unlock";
@@ -137,13 +139,13 @@ fn a_user_needs_none_of_the_commands_that_the_module_replicates() {
 }
 
 #[test]
-fn categories_hold_where_the_server_lets_a_module_set_them() {
+fn a_ban_on_writes_holds_everywhere_and_other_categories_where_a_module_can_set_them() {
     let server = server_with_a_sale();
     let version = server.version().1;
     let mut client = user(&server, "+@all -@write ~*");
     READS.iter().for_each(|line| assert_allowed(&mut client, &line.replace("KEY", "sale")));
     for line in WRITES.map(|line| line.replace("KEY", "sale")) {
-        assert_eq!(is_denied(&client.call(&line)), version >= (7, 2), "{line}");
+        assert!(is_denied(&client.call(&line)), "{line}");
     }
 
     let mut client = user(&server, "+@read ~*");
@@ -162,43 +164,29 @@ fn categories_hold_where_the_server_lets_a_module_set_them() {
 }
 
 #[test]
-fn a_default_user_who_cannot_replay_the_aof_is_warned_of() {
-    let warning = |server: &Server| {
-        let mut admin = server.client();
-        admin.call("AUTH admin secret");
-        admin.info_int("seckill", "seckill_aof_acl_warning")
-    };
-    let warnings_logged = |server: &Server| {
-        server.log().lines().filter(|line| line.contains("WARNING the default user")).count()
-    };
-    let builder = Server::builder().set("appendonly yes").set("user admin on >secret +@all ~* &*");
-
-    for rules in ["off", "on nopass +@all ~app:*", "on nopass +@all -seckill.apply ~*"] {
-        let server = builder.clone().set(format!("user default {rules}")).start();
-        wait_until("the log warns", || warnings_logged(&server) > 0);
-        assert_eq!(warning(&server), 1, "{rules}");
-        let mut admin = server.client();
-        admin.pipeline(["AUTH admin secret", "ACL SETUSER default reset off +@all ~*"]);
-        wait_until("the advised rules end the warning", || warning(&server) == 0);
-        admin.call("ACL SETUSER default resetkeys");
-        wait_until("the warning is back", || warning(&server) == 1);
-        admin.call("CONFIG SET appendonly no");
-        wait_until("it does not apply without an AOF", || warning(&server) == 0);
+fn the_aof_replays_whatever_the_default_user_may_do_and_its_rights_stay_as_they_were() {
+    let builder =
+        Server::builder().set("appendonly yes\nappendfsync always\nuser admin on >secret +@all ~* &*");
+    for rules in ["off", "off +@all ~*", "on nopass +@all ~app:*", "on nopass +@all -seckill.apply ~*"] {
+        let mut server = builder.clone().set(format!("user default {rules}")).start();
+        let look = |server: &Server, lines: &[&str]| {
+            let mut admin = server.client();
+            admin.call("AUTH admin secret");
+            wait_until("the AOF is loaded", || admin.info_int("persistence", "loading") == 0);
+            prepare(&mut admin, lines);
+            admin.pipeline(["DEBUG DIGEST", "ACL LIST", "SECKILL.ORDER sale o", "XLEN events"])
+        };
+        let writes = [
+            "SECKILL.CREATE sale 5 STREAM events",
+            "SECKILL.DECR sale ORDER o",
+            "SET counter 5",
+            "SECKILL.MDECR 2 sale counter 1 1",
+            "SECKILL.MLOCK 2 a b 600000 TOKEN t",
+            "SECKILL.MRENEW 2 a b t 700000",
+            "SECKILL.MUNLOCK 2 a b t",
+        ];
+        let before = look(&server, &writes);
+        server.restart();
+        assert_eq!(look(&server, &[]), before, "{rules}");
     }
-}
-
-#[test]
-fn the_aof_replays_under_a_default_user_who_is_off_but_has_the_rights() {
-    let builder = Server::builder().set("appendonly yes").set("appendfsync always");
-    let mut server =
-        builder.set("user default off +@all ~*").set("user admin on >secret +@all ~* &*").start();
-    let mut admin = server.client();
-    admin.pipeline(["AUTH admin secret", "SECKILL.CREATE sale 5 STREAM events", "SECKILL.DECR sale ORDER o"]);
-    let digest = admin.call("DEBUG DIGEST");
-    server.restart();
-    let mut admin = server.client();
-    admin.call("AUTH admin secret");
-    wait_until("the AOF is loaded", || admin.info_int("persistence", "loading") == 0);
-    assert_eq!(admin.call("DEBUG DIGEST"), digest);
-    assert_eq!(admin.call("SECKILL.ORDER sale o").field("state"), "sold");
 }

@@ -2,8 +2,6 @@
 
 use harness::Server;
 
-use crate::support::steps::stat;
-
 #[test]
 fn it_does_not_load_without_a_command_that_it_needs() {
     for command in ["CLIENT", "DEL", "PEXPIREAT", "XADD"] {
@@ -20,9 +18,4 @@ fn it_loads_without_commands_that_are_often_taken_away() {
     let renames = ["FLUSHALL", "KEYS", "CONFIG", "DEBUG"].map(|name| format!("rename-command {name} \"\""));
     let server = Server::builder().set(renames.join("\n")).start();
     assert_eq!(server.client().call("SECKILL.LOCK lock 600000 TOKEN t")[0], "t");
-}
-
-#[test]
-fn a_current_server_gets_no_warning_about_wait() {
-    assert_eq!(stat(&mut Server::start().client(), "wait_warning"), 0);
 }

@@ -119,7 +119,7 @@ fn assert_sound(client: &mut Client, key: &str) {
 }
 
 #[test]
-fn clients_and_scripts_are_refused_a_valid_payload() {
+fn scripts_are_refused_a_valid_payload() {
     let payload = &payloads_of(&SALE_LIFE[..1])[0][..];
     let server = Server::start();
     let mut client = server.client();
@@ -128,20 +128,28 @@ fn clients_and_scripts_are_refused_a_valid_payload() {
     assert_eq!(client.call_args(&["FUNCTION", "LOAD", library]), "lib");
     let script = b"return redis.call('SECKILL.APPLY', KEYS[1], ARGV[1])";
 
-    assert!(client.call_args(&[b"SECKILL.APPLY", &b"key"[..], payload]).is_error());
     assert!(client.call_args(&[b"EVAL", &script[..], b"1", b"key", payload]).is_error());
     assert!(client.call_args(&[b"FCALL", &b"apply"[..], b"1", b"key", payload]).is_error());
-    client.call("MULTI");
-    client.call_args(&[b"SECKILL.APPLY", &b"key"[..], payload]);
-    let transaction = client.call("EXEC");
-    assert!(transaction.is_error() || transaction[0].is_error());
     assert_eq!(client.call("DBSIZE"), "0");
+}
 
-    let replica = server.start_replica();
-    let mut client = replica.client();
-    client.call("CONFIG SET replica-read-only no");
-    assert!(client.call_args(&[b"SECKILL.APPLY", &b"key"[..], payload]).is_error());
-    assert_eq!(client.call("DBSIZE"), "0");
+/// So `redis-cli --pipe` of an AOF fails, where it would count no error inside a transaction.
+#[test]
+fn a_client_that_sends_a_valid_payload_is_disconnected() {
+    let apply = vec![b"SECKILL.APPLY".to_vec(), b"key".to_vec(), payloads_of(&SALE_LIFE[..1]).remove(0)];
+    let primary = Server::start();
+    let replica = primary.start_replica();
+    replica.client().call("CONFIG SET replica-read-only no");
+    for server in [&primary, &replica] {
+        for commands in [vec![apply.clone()], vec![vec!["MULTI".into()], apply.clone(), vec!["EXEC".into()]]]
+        {
+            let mut client = server.client();
+            client.send_all(&commands);
+            let end = std::iter::repeat_with(|| client.try_read()).find_map(Result::err).unwrap();
+            assert!(!end.is_timeout(), "the connection stayed open");
+            assert_eq!(server.client().call("DBSIZE"), "0");
+        }
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::support::steps::{atomically, digest, prepare, stat};
 
 /// A primary with a sale and a lock, and its replica, on which `drift` has changed them.
 fn drifted(drift: &[&str]) -> (Server, Server, Client) {
-    let primary = Server::start();
+    let primary = Server::builder().set("seckill.wait-replicas 0").start();
     let replica = primary.start_replica();
     prepare(&mut primary.client(), ["SECKILL.CREATE sale 9", "SECKILL.LOCK lock 600000 TOKEN t"]);
     primary.wait_for_replica(&replica);

@@ -76,6 +76,33 @@ fn an_error_names_its_purchase_and_nothing_changes() {
 }
 
 #[test]
+fn with_each_an_error_is_its_purchases_reply_and_the_others_go_ahead() {
+    play_every_way(
+        "SECKILL.CREATE s 9 LIMIT 2 STREAM out ; SET counter 9 ; SET text nine
+         SECKILL.BATCH s EACH PURCHASES 5  0 a o ''  1 a o ''  1 '' p ''  1 b <257> ''  2 b q '' \
+             => [_ [OK 8 1] _ _ [OK 6 2]]
+         XRANGE out - + => [[_ {order o}] [_ {order q}]]
+         SECKILL.BATCH counter EACH PURCHASES 2  1 b '' ''  1 '' '' '' => [_ [OK 8 1]]
+         SECKILL.BATCH s EACH PURCHASES 1  x a r '' ~> [_]
+         SECKILL.BATCH text EACH PURCHASES 1  1 '' '' '' ~> ERR integer",
+    );
+    let pair = Pair::start();
+    let mut client = pair.client();
+    client.call("SECKILL.CREATE s 9");
+    let replies = client.call("SECKILL.BATCH s EACH PURCHASES 2 0 a o d 1 a o d");
+    assert!(replies[0].error().starts_with("ERR") && replies[0].error().contains("quantity"), "{replies}");
+
+    client.call("CONFIG SET seckill.wait-replicas 2");
+    for each in ["", "EACH"] {
+        let refusal = client.call(format!("SECKILL.BATCH s {each} PURCHASES 1 1 a p d"));
+        assert!(
+            refusal.error().starts_with("NOREPLICAS") && !refusal.error().contains("purchase 1"),
+            "{refusal}"
+        );
+    }
+}
+
+#[test]
 fn a_batch_has_1_to_1024_purchases_of_four_arguments_each() {
     let purchases = |count: usize| (1..=count).map(|n| format!("1 b{n} o{n} d{n} ")).collect::<String>();
     let replies: String = (1..=1024).map(|n| format!("[OK {} 1]", 1024 - n)).collect();

@@ -1,6 +1,6 @@
 //! Ways in which Redis locks and flash sales have gone wrong in production, each with the right result.
 
-use harness::{Server, wait_until};
+use harness::wait_until;
 
 use crate::support::{Pair, count, play_every_way};
 
@@ -96,26 +96,6 @@ fn a_waiter_does_not_sleep_through_an_expiry() {
          SECKILL.LOCK l 200 ; PEXPIRETIME l ; SECKILL.LOCK l 600000 TOKEN b BLOCK 0 => [_ $end [b $fence]]",
     );
     assert!(pair.number("fence") >= pair.number("end") * 1000);
-}
-
-#[test]
-fn eviction_that_could_remove_a_lock_is_warned_of() {
-    let warnings = |server: &Server| server.log().matches("noeviction").count();
-    let mut pair = Pair::with("maxmemory-policy volatile-lru");
-    pair.play("info seckill_eviction_warning => 1");
-    assert_eq!(warnings(&pair.primary), 1);
-
-    let mut pair = Pair::start();
-    assert_eq!(warnings(&pair.primary), 0);
-    for (earlier, policy) in ["allkeys-lfu", "volatile-ttl"].into_iter().enumerate() {
-        pair.play(&format!(
-            "info seckill_eviction_warning => 0
-             CONFIG SET maxmemory-policy {policy}
-             info seckill_eviction_warning => 1"
-        ));
-        wait_until("the log warns", || warnings(&pair.primary) > earlier);
-        pair.play("CONFIG SET maxmemory-policy noeviction");
-    }
 }
 
 #[test]

@@ -153,8 +153,8 @@ fn huge_counts_and_broken_invariants_are_refused_with_their_cause() {
 fn a_newer_format_is_refused_and_the_log_says_so() {
     let mut restorer = Restorer::start();
     let mut newer_type = restorer.sale.clone();
-    newer_type[PREFIX_BYTES - 1] = 3;
-    let newer_chunk = Restorer::forge(&restorer.sale, b"\x03\x03\x00\x05\0\0\0\0\0\0\0");
+    newer_type[PREFIX_BYTES - 1] += 1;
+    let newer_chunk = Restorer::forge(&restorer.sale, b"\x04\x03\x00\x05\0\0\0\0\0\0\0");
     for dump in [newer_type, newer_chunk] {
         assert!(restorer.restore(&dump).is_error());
     }
@@ -162,11 +162,16 @@ fn a_newer_format_is_refused_and_the_log_says_so() {
     restorer.assert_unharmed();
 }
 
+/// A dump of the same type as `like`, whose fence is 2^52.
+pub fn lock_from_the_future(like: &[u8]) -> Vec<u8> {
+    Restorer::forge(like, b"\x01\x01\x00\x01t\x80\x80\x80\x80\x80\x80\x80\x08\x00")
+}
+
 /// The same as the clock stepping back after a grant.
 #[test]
 fn fences_rise_above_one_from_the_future() {
     let mut restorer = Restorer::start();
-    let future = Restorer::forge(&restorer.lock, b"\x01\x01\x00\x01t\x80\x80\x80\x80\x80\x80\x80\x08\x00");
+    let future = lock_from_the_future(&restorer.lock);
     assert_eq!(restorer.restore(&future), "OK");
     let fences = ["a", "b"].map(|key| restorer.client.call(format!("SECKILL.LOCK {key} 1000"))[1].int());
     assert_eq!(fences, [(1 << 52) + 1, (1 << 52) + 2]);

@@ -6,6 +6,7 @@ pub mod flood;
 mod pair;
 mod pattern;
 pub mod random_shop;
+pub mod replicas;
 pub mod steps;
 mod transcript;
 mod witness;

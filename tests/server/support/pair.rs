@@ -8,6 +8,7 @@ use harness::{Client, Reply, Server, ServerBuilder, wait_until};
 
 use super::connection::{Connection, Way};
 use super::pattern::Bindings;
+use super::replicas::bring_in_step;
 use super::witness::Witness;
 
 /// Plays a transcript on a pair of its own.
@@ -15,11 +16,17 @@ pub fn play(transcript: &str) {
     Pair::start().play(transcript);
 }
 
-/// Plays a transcript in RESP2, in RESP3, inside `MULTI` and inside scripts, each in its own database.
+/// Plays a transcript in RESP2, in RESP3, inside `MULTI`, inside scripts and with held replies, each in its own
+/// database.
 pub fn play_every_way(transcript: &str) {
     let mut pair = Pair::start();
     for (database, way) in Way::ALL.into_iter().enumerate() {
         (pair.way, pair.database) = (way, database);
+        if way == Way::Held {
+            pair.play("CONFIG SET seckill.wait-replicas auto");
+            bring_in_step(&pair.primary, 1);
+            pair.play("FLUSHALL");
+        }
         pair.connections.clear();
         pair.bindings.clear();
         pair.play(transcript);
@@ -50,6 +57,8 @@ impl Pair {
         let builder: ServerBuilder = Server::builder()
             .set("repl-ping-replica-period 3600\nrepl-timeout 7200")
             .set("busy-reply-threshold 600000")
+            // A held reply would let timers run inside `a ; b`. `Way::Held` puts the default back.
+            .set("seckill.wait-replicas 0\nseckill.wait-timeout 3600000")
             // With these, every server links a replica in a tenth of a second rather than a whole one.
             .set("repl-diskless-sync no\nrepl-diskless-load on-empty-db\nhz 50")
             .set(settings);

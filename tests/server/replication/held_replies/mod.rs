@@ -1,6 +1,4 @@
-//! `seckill.wait-replicas`: no client hears of a write that a failover could still lose.
-//!
-//! A frozen replica stays online and acknowledges nothing, so a reply stays held for as long as a test likes.
+//! `seckill.wait-replicas 1`: no client hears of a write that a failover could still lose.
 
 mod cluster;
 mod connections;
@@ -9,33 +7,14 @@ mod replicas;
 mod settings;
 mod which;
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::thread;
+use harness::{Client, Server, ServerBuilder};
 
-use harness::{Client, Reply, Server, ServerBuilder, wait_until};
-
-use crate::support::commands::error_code;
-use crate::support::steps::{prepare, stat, wait_for_stat};
+use crate::support::replicas::*;
+use crate::support::steps::prepare;
 
 /// Servers that wait for one replica, for longer than any test runs.
 fn builder() -> ServerBuilder {
-    Server::builder()
-        .set("seckill.wait-replicas 1\nseckill.wait-timeout 3600000")
-        // With these, every server links a replica in a tenth of a second rather than a whole one.
-        .set("repl-diskless-sync no\nrepl-diskless-load on-empty-db\nhz 50")
-}
-
-/// Starts a replica, and waits until `primary` counts on it.
-fn replica_of(primary: &Server, builder: ServerBuilder) -> Server {
-    let replica = builder.set(format!("replicaof 127.0.0.1 {}", primary.port())).start();
-    wait_until_online(primary, &replica);
-    replica
-}
-
-fn wait_until_online(primary: &Server, replica: &Server) {
-    let (mut client, online) = (primary.client(), format!("port={},state=online", replica.port()));
-    wait_until("the replica is online", || client.call("INFO replication").text().contains(&online));
-    primary.wait_for_replica(replica);
+    patient().set("seckill.wait-replicas 1")
 }
 
 /// A primary and its replica, with the sale `s` of 10 units.
@@ -46,88 +25,3 @@ fn pair() -> (Server, Server, Client) {
     prepare(&mut client, ["SECKILL.CREATE s 10"]);
     (primary, replica, client)
 }
-
-const AWAITING: &str = "replies_awaiting_replicas";
-
-/// Sends `line` on a new connection, and returns once its reply is held.
-#[track_caller]
-fn held(server: &Server, line: &str) -> Client {
-    held_on(server, server.client(), line)
-}
-
-#[track_caller]
-fn held_on(server: &Server, mut client: Client, line: &str) -> Client {
-    let mut observer = server.client();
-    let (before, id) = (stat(&mut observer, AWAITING), client.call("CLIENT ID"));
-    client.send(line);
-    wait_until(&format!("the reply to {line} is held"), || stat(&mut observer, AWAITING) == before + 1);
-    assert!(observer.call(format!("CLIENT LIST ID {id}")).text().contains(" flags=b"), "{line}");
-    client
-}
-
-/// Freezes `replica`, and sends it more than the sockets between them hold. So it stays online, but what is
-/// written from now on is lost if the primary goes.
-fn cut_off(primary: &Server, replica: &Server) {
-    replica.freeze();
-    assert_eq!(primary.client().call_args(&[b"SET", &b"{s}:ballast"[..], &vec![b'x'; 32 << 20]]), "OK");
-}
-
-/// Whether this is one of the ways to say that the outcome is unknown. `None` is a closed connection.
-fn is_unknown(reply: Option<&Reply>) -> bool {
-    reply.is_none_or(|reply| ["UNREPLICATED", "UNBLOCKED"].contains(&error_code(reply)))
-}
-
-/// Checks that the client is told, once, that the outcome is unknown.
-#[track_caller]
-fn assert_unknown(mut client: Client) {
-    let reply = client.try_read();
-    assert!(!reply.as_ref().is_err_and(|error| error.is_timeout()), "no reply came");
-    assert!(is_unknown(reply.as_ref().ok()), "{reply:?}");
-    assert!(client.try_call("ECHO next").ok().is_none_or(|next| next == "next"), "a second reply followed");
-}
-
-#[track_caller]
-fn assert_at_rest(server: &Server) {
-    let mut client = server.client();
-    wait_for_stat(&mut client, AWAITING, 0);
-    assert_eq!(stat(&mut client, "contained_panics"), 0, "{}", server.log());
-    assert_eq!(stat(&mut client, "unapplied_replicated_writes"), 0, "{}", server.log());
-}
-
-/// Buyers buy from the sale `s` on `primary` while `change` runs. Each stops at its first error. Gives the
-/// orders that were answered with `OK`.
-fn winners_during(primary: &Server, change: impl FnOnce()) -> Vec<String> {
-    const BUYERS: usize = 8;
-    prepare(&mut primary.client(), ["SECKILL.CREATE s 1000000000"]);
-    let (next_order, is_over) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let buy = |mut client: Client| {
-        let orders = std::iter::repeat_with(|| format!("o{}", next_order.fetch_add(1, Relaxed)));
-        let wins = |order: &String| {
-            let reply = client.try_call(format!("SECKILL.DECR s ORDER {order}"));
-            reply.is_ok_and(|reply| !reply.is_error() && reply[0] == "OK")
-        };
-        orders.take_while(|_| !is_over.load(Relaxed)).take_while(wins).collect::<Vec<_>>()
-    };
-    let winners: Vec<_> = thread::scope(|scope| {
-        let buyers: Vec<_> =
-            (0..BUYERS).map(|_| primary.client()).map(|it| scope.spawn(|| buy(it))).collect();
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            wait_until("the buyers are under way", || next_order.load(Relaxed) > 10 * BUYERS);
-            change();
-        }));
-        is_over.store(true, Relaxed);
-        outcome.unwrap();
-        buyers.into_iter().flat_map(|buyer| buyer.join().unwrap()).collect()
-    });
-    assert!(winners.len() >= BUYERS);
-    winners
-}
-
-/// Those of `orders` that the sale `s` on `server` lacks.
-fn missing_on(server: &Server, orders: &[String]) -> Vec<String> {
-    let mut client = server.client();
-    let mut has = |order: &String| matches!(client.call(format!("SECKILL.ORDER s {order}")), Reply::Array(_));
-    orders.iter().filter(|order| !has(order)).cloned().collect()
-}
-
-const NONE: [&str; 0] = [];

@@ -16,8 +16,8 @@ fn waits(client: &mut Client) -> bool {
 }
 
 #[test]
-fn by_default_nothing_waits_or_is_counted() {
-    let primary = Server::start();
+fn with_zero_nothing_waits_or_is_counted() {
+    let primary = Server::builder().set("seckill.wait-replicas 0").start();
     let replica = replica_of(&primary, Server::builder());
     replica.freeze();
     let mut client = primary.client();
@@ -38,6 +38,9 @@ fn config_set_takes_effect_at_once_and_refuses_bad_values() {
     assert_eq!(settings(&mut client), ["2", "1"]);
     prepare(&mut client, ["CONFIG SET seckill.wait-replicas 0"]);
     assert!(!waits(&mut client));
+    prepare(&mut client, ["CONFIG SET seckill.wait-replicas auto"]);
+    assert_eq!(settings(&mut client), ["auto", "1"]);
+    assert!(client.call("CONFIG SET seckill.replica-grace -1").is_error());
 }
 
 #[test]

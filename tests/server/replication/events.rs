@@ -1,0 +1,126 @@
+//! An event reaches the stream only when its change is safe.
+
+use harness::{Client, wait_until};
+
+use crate::support::commands::error_code;
+use crate::support::replicas::*;
+use crate::support::steps::{numbered, only_reply, prepare, stat};
+
+/// Each entry of the stream, as `event:order`.
+fn events(client: &mut Client) -> Vec<String> {
+    let entries = client.call("XRANGE {s}:events - +");
+    entries.items().iter().map(|it| format!("{}:{}", it[1].field("event"), it[1].field("order"))).collect()
+}
+
+#[test]
+fn an_event_comes_after_the_acknowledgement_and_before_the_reply() {
+    let (primary, replica, mut client) = pair_in_step(patient());
+    let mut reader = primary.client();
+    prepare(&mut reader, ["XGROUP CREATE {s}:events workers 0"]);
+    reader.send("XREADGROUP GROUP workers w BLOCK 0 STREAMS {s}:events >");
+    replica.freeze();
+    let mut buyer = held(&primary, "SECKILL.DECR s 2 BUYER b ORDER o DATA note");
+    buyer.send("XLEN {s}:events");
+    assert_eq!(client.call("XLEN {s}:events"), "0");
+    assert_eq!(client.call("SECKILL.INFO s").field("backlog"), "0");
+    assert_eq!(stat(&mut client, "event_backlog"), 0);
+
+    replica.thaw();
+    assert_eq!([buyer.read(), only_reply(&mut buyer)], ["[OK 8 2]", "1"]);
+    let at = client.call("SECKILL.ORDER s o").field("created").int();
+    let entry = format!("[event sold sale s order o buyer b quantity 2 at {at} data note]");
+    assert_eq!(reader.read()[0][1][0][1], entry);
+    primary.assert_replica_matches(&replica);
+}
+
+#[test]
+fn a_reader_never_sees_an_order_that_a_failover_undoes() {
+    for setting in ["auto", "1"] {
+        let builder = patient().set(format!("seckill.wait-replicas {setting}"));
+        let (mut primary, replica, mut client) = pair_in_step(builder);
+        prepare(&mut client, ["SECKILL.DECR s ORDER kept HOLD 600000"]);
+        cut_off(&primary, &replica);
+        let _buyer = held(&primary, "SECKILL.DECR s ORDER lost");
+        prepare(&mut client, ["SECKILL.DECR s ORDER unsynced NOWAIT", "CLIENT KILL TYPE replica"]);
+        assert_eq!(error_code(&client.call("SECKILL.CANCEL s kept")), "UNREPLICATED");
+        assert_eq!(events(&mut client), ["held:kept"]);
+
+        primary.kill();
+        replica.thaw();
+        let mut client = promote(&replica);
+        prepare(&mut client, ["CONFIG SET seckill.wait-replicas auto"]);
+        assert_eq!(client.call("SECKILL.ORDER s lost"), "nil");
+        wait_until("the event is there", || events(&mut client) == ["held:kept"]);
+    }
+}
+
+#[test]
+fn a_promoted_replica_sends_the_events_that_were_on_their_way_once_and_in_order() {
+    let (mut primary, replica, mut client) = pair_in_step(patient());
+    let slow = replica_of(&primary, patient());
+    bring_in_step(&primary, 2);
+    prepare(&mut client, ["SECKILL.RESTOCK s 2990 r", "SECKILL.DECR s ORDER o0"]);
+    slow.freeze();
+    prepare(&mut client, numbered(3000, "SECKILL.DECR s ORDER o# NOWAIT"));
+    primary.wait_for_replica(&replica);
+    assert_eq!(events(&mut replica.client()), ["sold:o0"]);
+
+    primary.kill();
+    let mut client = promote(&replica);
+    wait_until("the events are out", || client.call("XLEN {s}:events").int() >= 3000);
+    assert!(events(&mut client).into_iter().eq(numbered(3000, "sold:o#")));
+}
+
+#[test]
+fn events_on_their_way_survive_a_restart() {
+    for upheaval in ["PING", "SAVE"] {
+        let settings = if upheaval == "SAVE" { "" } else { "appendonly yes\nappendfsync always" };
+        let (mut primary, replica, mut client) = pair_in_step(patient().set(settings));
+        replica.freeze();
+        prepare(&mut client, ["SECKILL.DECR s ORDER o NOWAIT", upheaval]);
+        primary.restart();
+        let mut client = primary.client();
+        assert_eq!(client.call("SECKILL.INFO s").field("sold"), "1");
+        assert_eq!(events(&mut client), [""; 0]);
+        replica.thaw();
+        wait_until("the event is out", || events(&mut client) == ["sold:o"]);
+        primary.assert_replica_matches(&replica);
+    }
+}
+
+#[test]
+fn events_of_timers_and_transactions_wait_too_and_come_with_no_client_calling() {
+    let (primary, replica, mut client) = pair_in_step(patient());
+    replica.freeze();
+    let transaction = ["MULTI", "SECKILL.DECR s ORDER o HOLD 1 NOWAIT", "XLEN {s}:events", "EXEC"];
+    assert_eq!(client.pipeline(transaction)[3], "[[OK 9 1] 0]");
+    wait_until("the hold expires", || client.call("SECKILL.ORDER s o").field("state") == "expired");
+    assert_eq!(events(&mut client), [""; 0]);
+    replica.thaw();
+    wait_until("the events are out", || events(&mut client) == ["held:o", "expired:o"]);
+    primary.assert_replica_matches(&replica);
+}
+
+#[test]
+fn events_on_their_way_follow_a_renamed_sale_and_outlast_a_pause() {
+    let (primary, replica, mut client) = pair_in_step(patient());
+    replica.freeze();
+    let mut buyer = held(&primary, "SECKILL.DECR s ORDER o");
+    prepare(&mut client, ["RENAME s t", "CLIENT PAUSE 600000 WRITE"]);
+    replica.thaw();
+    assert_eq!(only_reply(&mut buyer), "[OK 9 1]");
+    assert_eq!(events(&mut client), [""; 0]);
+    prepare(&mut client, ["CLIENT UNPAUSE"]);
+    wait_until("the event is out", || events(&mut client) == ["sold:o"]);
+    primary.assert_replica_matches(&replica);
+}
+
+#[test]
+fn entries_keep_their_order_in_a_stream_that_sales_share_with_other_writers() {
+    let (primary, replica, mut client) = pair_in_step(patient());
+    prepare(&mut client, ["SECKILL.CREATE t 10 STREAM {s}:events", "SECKILL.DECR s ORDER a"]);
+    prepare(&mut client, ["XADD {s}:events 9000000000000-5 event foreign order b", "SECKILL.DECR t ORDER c"]);
+    prepare(&mut client, ["SECKILL.DECR s ORDER d"]);
+    assert_eq!(events(&mut client), ["sold:a", "foreign:b", "sold:c", "sold:d"]);
+    primary.assert_replica_matches(&replica);
+}

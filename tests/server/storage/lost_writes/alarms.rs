@@ -1,0 +1,135 @@
+//! Each way to lose writes that were answered.
+
+use std::fs;
+use std::process::Command;
+
+use harness::{Server, project_root, wait_for, wait_until};
+use tempfile::TempDir;
+
+use super::{WITH_AOF, WITH_SNAPSHOTS, assert_refused, assert_stopped, in_mid_sale, read, with};
+use crate::support::steps::{in_background, numbered, prepare};
+
+#[test]
+fn a_crash_on_redis_defaults() {
+    let mut server = in_mid_sale(with(WITH_SNAPSHOTS));
+    prepare(&mut server.client(), ["SECKILL.LOCK l 600000 TOKEN first"]);
+    server.restart();
+    assert_stopped(&server);
+    assert_refused(&mut server.client(), "SECKILL.LOCK l 600000 TOKEN second");
+    assert!(server.log().contains("SECKILL.RECOVER"), "{}", server.log());
+}
+
+#[test]
+fn a_crash_with_any_kind_of_write_since_the_snapshot() {
+    for write in ["DECR counter", "CONFIRM s held", "REFUND s early", "DECR s NOWAIT", "RESTOCK s -1 recall"]
+    {
+        let mut server = in_mid_sale(Server::builder());
+        let setup = ["SET counter 5", "SECKILL.DECR s ORDER held HOLD 600000", "SAVE"];
+        prepare(&mut server.client(), setup.into_iter().chain([&*format!("SECKILL.{write}")]));
+        server.restart();
+        assert_stopped(&server);
+    }
+}
+
+#[test]
+fn a_crash_with_a_write_that_came_while_the_snapshot_was_taken() {
+    let mut server = in_mid_sale(with("rdb-key-save-delay 200000"));
+    let mut client = server.client();
+    prepare(&mut client, ["BGSAVE", "SECKILL.DECR s"]);
+    wait_until("the snapshot is whole", || client.info_int("persistence", "rdb_bgsave_in_progress") == 0);
+    server.restart();
+    assert_stopped(&server);
+}
+
+#[test]
+fn a_crash_in_the_middle_of_the_only_save() {
+    let mut server = in_mid_sale(with("rdb-key-save-delay 600000000"));
+    prepare(&mut server.client(), ["BGSAVE"]);
+    server.kill_while_saving();
+    server.restart();
+    assert_stopped(&server);
+}
+
+#[test]
+fn shutdown_nosave() {
+    let mut server = in_mid_sale(with(WITH_SNAPSHOTS));
+    server.shut_down("SHUTDOWN NOSAVE");
+    server.restart();
+    assert_stopped(&server);
+}
+
+#[test]
+fn an_aof_that_is_switched_on_in_the_configuration_file() {
+    let mut server = in_mid_sale(with(WITH_SNAPSHOTS));
+    server.shut_down("SHUTDOWN");
+    server.configure("appendonly yes");
+    server.restart();
+    // A server that falls back on the RDB has lost nothing.
+    if server.client().call("EXISTS s") == "1" {
+        return super::assert_goes_on(&server, 6);
+    }
+    assert_stopped(&server);
+}
+
+#[test]
+fn an_aof_that_is_switched_off_in_the_configuration_file() {
+    let mut server = in_mid_sale(with(WITH_AOF));
+    prepare(&mut server.client(), ["SAVE", "SECKILL.DECR s"]);
+    server.shut_down("SHUTDOWN");
+    server.configure("appendonly no");
+    server.restart();
+    assert_stopped(&server);
+}
+
+#[test]
+fn a_crash_after_the_aof_was_switched_off() {
+    let mut server = in_mid_sale(with(WITH_AOF));
+    prepare(&mut server.client(), ["CONFIG SET appendonly no", "SECKILL.DECR s"]);
+    server.restart();
+    assert_stopped(&server);
+}
+
+#[test]
+fn an_old_backup_or_a_deleted_snapshot() {
+    for has_backup in [true, false] {
+        let mut server = in_mid_sale(with(WITH_SNAPSHOTS));
+        let mut client = server.client();
+        assert_eq!(in_background(&mut client, "BGSAVE"), "ok");
+        let (backup, path) = (read(&server, "dump.rdb"), server.dir().join("dump.rdb"));
+        prepare(&mut client, ["SECKILL.DECR s"]);
+        server.shut_down("SHUTDOWN");
+        if has_backup { fs::write(path, backup) } else { fs::remove_file(path) }.unwrap();
+        server.restart();
+        assert_stopped(&server);
+    }
+}
+
+#[test]
+fn a_crash_while_a_slow_disk_holds_the_aof_back() {
+    let folder = TempDir::new().unwrap();
+    let library = folder.path().join("slow_disk.so");
+    let source = project_root().join("tests/server/storage/lost_writes/slow_disk.c");
+    assert!(
+        Command::new("cc")
+            .args(["-shared", "-fPIC", "-o"])
+            .args([&library, &source])
+            .status()
+            .unwrap()
+            .success()
+    );
+
+    // The server puts writing off for two seconds at most, so a busy machine may need another try.
+    let server = wait_for("purchases are lost", || {
+        let mut server = in_mid_sale(with("appendonly yes\nappendfsync everysec").preload(&library));
+        let mut client = server.client();
+        fs::write(server.dir().join("slow"), "").unwrap();
+        wait_until("an fsync hangs", || {
+            client.call("INCR other");
+            server.dir().join("syncing").exists()
+        });
+        assert!(client.pipeline(numbered(6, "SECKILL.DECR s ORDER o#")).iter().all(|it| it[0] == "OK"));
+        server.restart();
+        (server.client().call("SECKILL.ORDER s o5") == "nil").then_some(server)
+    });
+    assert_stopped(&server);
+}

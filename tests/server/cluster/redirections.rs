@@ -18,7 +18,7 @@ fn the_list_of_commands_is_complete() {
     let registered = server.client().call("COMMAND LIST FILTERBY MODULE seckill");
     let mut registered: Vec<_> = registered.items().iter().map(|name| name.text().to_uppercase()).collect();
     let listed = WRITES.iter().chain(&READS).filter_map(|line| line.split(' ').next());
-    let mut listed: Vec<_> = listed.chain(["SECKILL.APPLY"]).collect();
+    let mut listed: Vec<_> = listed.chain(["SECKILL.APPLY", "SECKILL.RECOVER", "SECKILL.SYNC"]).collect();
     registered.sort();
     listed.sort();
     assert_eq!(registered, listed);

@@ -94,7 +94,9 @@ fn fences_are_unix_microseconds_and_rise_with_every_grant() {
 #[test]
 fn fences_rise_across_a_flush_a_restart_and_a_failover() {
     let mut pair = Pair::start();
-    for (index, upheaval) in ["PING", "FLUSHALL", "restart", "failover"].into_iter().enumerate() {
+    for (index, upheaval) in
+        ["PING", "FLUSHALL", "restart\nSECKILL.RECOVER", "failover"].into_iter().enumerate()
+    {
         pair.play(&format!("{upheaval}\nSECKILL.LOCK l{index} 600000 => [_ $fence{index}]"));
     }
     assert!((0..4).map(|index| pair.number(&format!("fence{index}"))).is_sorted_by(|a, b| a < b));

@@ -187,6 +187,6 @@ fn the_aof_replays_whatever_the_default_user_may_do_and_its_rights_stay_as_they_
         ];
         let before = look(&server, &writes);
         server.restart();
-        assert_eq!(look(&server, &[]), before, "{rules}");
+        assert_eq!(look(&server, &["PING"]), before, "{rules}");
     }
 }

@@ -59,7 +59,11 @@ fn every_command_describes_its_keys_flags_and_arguments() {
     let pair = Pair::start();
     let mut client = pair.client();
     let listed = client.call("COMMAND LIST FILTERBY MODULE seckill");
-    assert_eq!(listed.items().len(), COMMANDS.len() + 1, "only SECKILL.APPLY is not in the table: {listed}");
+    assert_eq!(
+        listed.items().len(),
+        COMMANDS.len() + 3,
+        "only APPLY, RECOVER and SYNC are not in the table: {listed}"
+    );
     for (name, example, keys, arguments) in COMMANDS {
         assert_eq!(client.call(format!("COMMAND GETKEYS SECKILL.{name} {example}")), format!("[{keys}]"));
 
@@ -80,6 +84,7 @@ fn every_command_describes_its_keys_flags_and_arguments() {
         assert!(["summary", "since", "complexity"].iter().all(|field| !docs.field(field).text().is_empty()));
         let help = docs.field("arguments").to_string();
         let words: Vec<_> = help.split([' ', '[', ']']).collect();
+        assert_eq!(words.contains(&"NOWAIT"), !reads, "{name}: {help}");
         assert!(arguments.split(' ').all(|argument| words.contains(&argument)), "{name}: {help}");
     }
 }

@@ -80,18 +80,15 @@ fn with_each_an_error_is_its_purchases_reply_and_the_others_go_ahead() {
     play_every_way(
         "SECKILL.CREATE s 9 LIMIT 2 STREAM out ; SET counter 9 ; SET text nine
          SECKILL.BATCH s EACH PURCHASES 5  0 a o ''  1 a o ''  1 '' p ''  1 b <257> ''  2 b q '' \
-             => [_ [OK 8 1] _ _ [OK 6 2]]
+             => [ERR quantity [OK 8 1] ERR BUYER ERR order 256 [OK 6 2]]
          XRANGE out - + => [[_ {order o}] [_ {order q}]]
-         SECKILL.BATCH counter EACH PURCHASES 2  1 b '' ''  1 '' '' '' => [_ [OK 8 1]]
-         SECKILL.BATCH s EACH PURCHASES 1  x a r '' ~> [_]
+         SECKILL.BATCH counter EACH PURCHASES 2  1 b '' ''  1 '' '' '' => [ERR BUYER [OK 8 1]]
+         SECKILL.BATCH s EACH PURCHASES 1  x a r '' ~> [ERR quantity]
          SECKILL.BATCH text EACH PURCHASES 1  1 '' '' '' ~> ERR integer",
     );
     let pair = Pair::start();
     let mut client = pair.client();
     client.call("SECKILL.CREATE s 9");
-    let replies = client.call("SECKILL.BATCH s EACH PURCHASES 2 0 a o d 1 a o d");
-    assert!(replies[0].error().starts_with("ERR") && replies[0].error().contains("quantity"), "{replies}");
-
     client.call("CONFIG SET seckill.wait-replicas 2");
     for each in ["", "EACH"] {
         let refusal = client.call(format!("SECKILL.BATCH s {each} PURCHASES 1 1 a p d"));
@@ -202,14 +199,14 @@ impl Outcome {
 
 /// Runs `batch` on the sale in database 0, and `decrs` on a copy of it, in one transaction.
 fn run_both(client: &mut Client, batch: &str, decrs: &[String]) -> [Outcome; 2] {
-    let mut lines =
-        vec!["MULTI", "COPY s s DB 1 REPLACE", "XTRIM out MAXLEN 0", "SELECT 1", "SECKILL.INFO s"];
+    let mut lines = vec!["MULTI", "COPY s s DB 1 REPLACE", "XTRIM out MAXLEN 0"];
+    lines.extend(["SELECT 1", "SECKILL.ALTER s STREAM out", "SELECT 1", "SECKILL.INFO s"]);
     lines.extend(decrs.iter().map(String::as_str).chain(Outcome::QUESTIONS));
     lines.extend(["SELECT 0", "SECKILL.INFO s", batch].into_iter().chain(Outcome::QUESTIONS).chain(["EXEC"]));
     let words = |line: &&str| line.split_whitespace().map(|word| word.trim_matches('\'').into()).collect();
     client.send_all(&lines.iter().map(words).collect::<Vec<_>>());
     let answers = lines.iter().map(|_| client.read()).collect::<Vec<_>>().pop().unwrap();
-    let (of_decrs, of_batch) = answers.items()[2..].split_at(2 + decrs.len() + Outcome::QUESTIONS.len());
+    let (of_decrs, of_batch) = answers.items()[4..].split_at(2 + decrs.len() + Outcome::QUESTIONS.len());
     [of_batch, of_decrs].map(Outcome::of)
 }
 

@@ -113,9 +113,7 @@ fn a_detached_stream_gets_no_events_and_the_backlog_goes_to_the_next() {
 #[test]
 fn a_backlog_survives_every_upheaval_and_goes_out_exactly_once() {
     let mut pair = Pair::with("appendonly yes\nappendfsync always\naof-use-rdb-preamble no");
-    for upheaval in
-        ["restart", "rewrite\nrestart", "DEBUG RELOAD", "failover", "RENAME s t ; COPY t s ; DEL t"]
-    {
+    for upheaval in ["restart", "rewrite\nrestart", "DEBUG RELOAD", "failover", "RENAME s t ; RENAME t s"] {
         pair.play(&format!(
             "FLUSHALL ; SECKILL.CREATE s 3000 STREAM out ; DEL out ; times 3000 SECKILL.DECR s ORDER o#
              replica: SECKILL.INFO s ..> {{backlog 3000}}

@@ -88,8 +88,8 @@ fn keys_survive_rename_and_a_copy_is_independent() {
     assert_survives(
         "",
         r"COPY l l2 ; COPY s s2
-          SECKILL.UNLOCK l a\x00 ENTRY e ; SECKILL.REFUND s o2 ; SECKILL.RESTOCK s 1 other
-          RENAME l2 l ; RENAME s2 s",
+          SECKILL.UNLOCK l a\x00 ENTRY e ; SECKILL.REFUND s2 o2 ; SECKILL.RESTOCK s2 1 other
+          RENAME l2 l ; RENAME s s2 ; RENAME s2 s",
     );
 }
 

@@ -52,7 +52,8 @@ pub fn cut_link(primary: &Server, replica: &Server) {
 }
 
 pub fn mend_link(primary: &Server, replica: &Server) {
-    prepare(&mut primary.client(), ["ACL SETUSER default +@all"]);
+    // Not `SYNC`, which the replica falls back on, and after which it never acknowledges.
+    prepare(&mut primary.client(), ["ACL SETUSER default +psync"]);
     wait_until_online(primary, replica);
 }
 

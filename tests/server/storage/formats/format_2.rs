@@ -1,8 +1,9 @@
 //! What the files of format 2 hold.
 
-use harness::{Client, Reply, wait_until};
+use harness::Client;
 
 use super::Format;
+use super::looking::{assert_info, assert_replies, backlog, orders};
 
 pub const FORMAT: Format = Format {
     folder: "format-2",
@@ -33,27 +34,6 @@ const DRAWN_ORDERS: &str = "a queued 3, b queued 1, c queued 2, d sold nil, e qu
 const UNDRAWN_COMMITMENT: &str = "e74ab7aad9c5c7cde171eaeca7575c45c3f8fb124293fa37f0a5dddcb2a85091";
 const UNDRAWN_SEED: &str = "aecb891ae17b05c1bbd8a0a8486abee28cac0ad5961140d4e745745eb576e588";
 const UNDRAWN_ORDERS: &str = "a sold nil, b queued 2, c queued 1, d queued 3";
-
-/// Checks the fields of a key's `INFO` that `expected` names, each before its value.
-#[track_caller]
-fn assert_info(client: &mut Client, key: &str, expected: &str) {
-    let info = client.call(format!("SECKILL.INFO {key}"));
-    let found: Vec<_> =
-        expected.split(' ').step_by(2).map(|name| format!("{name} {}", info.field(name))).collect();
-    assert_eq!(found.join(" "), expected, "{key}");
-}
-
-/// The values of these fields, for each of a sale's orders.
-fn orders(client: &mut Client, key: &str, fields: &[&str]) -> String {
-    let describe =
-        |order: &Reply| fields.iter().map(|name| order.field(name).to_string()).collect::<Vec<_>>().join(" ");
-    client.call(format!("SECKILL.SCAN {key} 0"))[1]
-        .items()
-        .iter()
-        .map(describe)
-        .collect::<Vec<_>>()
-        .join(", ")
-}
 
 const PLACES: [&str; 3] = ["order", "state", "position"];
 
@@ -107,19 +87,6 @@ fn assert_queues_are_whole(client: &mut Client) {
     assert_eq!(orders(client, "drawn", &PLACES), DRAWN_ORDERS);
 }
 
-/// Lets a sale's backlog out, and gives each event without its sale, buyer and times.
-fn backlog(client: &mut Client, key: &str, count: i64) -> Vec<String> {
-    client.call(format!("SECKILL.ALTER {key} STREAM {key}-out"));
-    wait_until("the backlog is out", || client.call(format!("XLEN {key}-out")).int() >= count);
-    let describe = |entry: &Reply| {
-        let is_kept =
-            |pair: &&[Reply]| !["sale", "buyer", "at", "deadline"].iter().any(|name| pair[0] == *name);
-        let words = entry[1].items().chunks(2).filter(is_kept).flatten().skip(1);
-        words.map(Reply::text).collect::<Vec<_>>().join(" ")
-    };
-    client.call(format!("XRANGE {key}-out - + COUNT {count}")).items().iter().map(describe).collect()
-}
-
 fn assert_backlogs_are_whole(client: &mut Client) {
     assert_eq!(
         backlog(client, "sale", 14),
@@ -153,13 +120,6 @@ fn assert_backlogs_are_whole(client: &mut Client) {
             "held order served quantity 1 from queued",
         ]
     );
-}
-
-#[track_caller]
-fn assert_replies(client: &mut Client, steps: &[(&str, &str)]) {
-    for (command, reply) in steps {
-        assert_eq!(client.call(format!("SECKILL.{command}")), *reply, "{command}");
-    }
 }
 
 fn assert_ids_and_windows_are_whole(client: &mut Client) {

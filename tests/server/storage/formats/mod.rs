@@ -2,6 +2,8 @@
 
 mod format_1;
 mod format_2;
+mod format_3;
+mod looking;
 mod recording;
 
 use std::io::Write;
@@ -110,7 +112,7 @@ impl Format {
     }
 }
 
-const FORMATS: [Format; 2] = [format_1::FORMAT, format_2::FORMAT];
+const FORMATS: [Format; 3] = [format_1::FORMAT, format_2::FORMAT, format_3::FORMAT];
 
 #[test]
 fn an_rdb_of_every_format_opens() {

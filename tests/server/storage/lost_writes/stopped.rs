@@ -49,7 +49,8 @@ fn buying_and_settling_are_refused_in_every_context() {
 fn reading_setting_up_importing_and_locks_work() {
     let server = stopped_server();
     let mut client = server.client();
-    prepare(&mut client, READS.map(|line| line.replace("KEY", "s")));
+    prepare(&mut client, ["SECKILL.CREATE hall 0 SEATS", "SECKILL.ADDUNITS hall A UNITS 1 A1"]);
+    prepare(&mut client, READS.map(|line| line.replace("KEY", "hall")));
     let lines = ["CREATE t 1", "ALTER t LIMIT 1", "RESTOCK t 1 r", "SETSTOCK t 5 1", "IMPORT s lost sold 1"];
     let replies = client.pipeline(lines.map(|line| format!("SECKILL.{line}")));
     assert_eq!(replies, ["1", "OK", "[OK 2 1]", "[OK 5 0]", "[OK 5 0]"]);

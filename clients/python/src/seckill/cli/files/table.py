@@ -1,0 +1,227 @@
+"""Finds a file's header and separator, and gives each row as named cells."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+from ..problems import Problem, at_line
+from ..terminal import progress
+from . import cells
+
+Row = dict[str, str]
+
+_SEPARATORS = ",;\t|"
+_BLANK = _SEPARATORS + " \r\n"
+_WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_MOST_TITLE_LINES = 50
+_LINES_A_STEP = 5000
+# The rulers and the row count that psql and mysql print around a table.
+_is_decoration = re.compile(r"[-+|\s]*---[-+|\s]*|\(\d+ rows?\)|\d+ rows? in set.*").fullmatch
+
+# A column that is not used may be of any size.
+csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Source:
+    file: io.BufferedReader
+    encoding: str | None = None
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """The user's own heading for a column."""
+
+    @contextmanager
+    def lines(self) -> Iterator[Iterator[str]]:
+        if self.file.peek(4).startswith(_WORKBOOKS):
+            raise Problem("the file is a workbook or an archive: save it as CSV")
+        # Python's JSON reader tells UTF-8, UTF-16 and UTF-32 apart, by the byte-order mark if there is one.
+        encoding = self.encoding or json.detect_encoding(self.file.peek(4))
+        text = io.TextIOWrapper(self.file, encoding, "surrogateescape", newline="")
+        size = os.fstat(self.file.fileno()).st_size
+        with progress("Checking the file", size or None) as advance:
+
+            def read() -> Iterator[str]:
+                try:
+                    while some := list(islice(text, _LINES_A_STEP)):
+                        advance(sum(map(len, some)))
+                        yield from some
+                except UnicodeError:
+                    raise Problem(f"the file is not {encoding} text: name its encoding with --encoding") from None
+
+            yield read()
+
+
+@dataclass(frozen=True)
+class Columns:
+    headings: Mapping[str, tuple[str, ...]]
+    """What each column may be called, with the best name first."""
+    required: tuple[str, ...]
+
+    def renamed(self, headings: Mapping[str, str]) -> "Columns":
+        if unknown := sorted(headings.keys() - self.headings.keys()):
+            raise Problem(f"--column takes {', '.join(self.headings)}, and not {unknown[0]}")
+        chosen = {name: (_simplify(heading),) for name, heading in headings.items()}
+        others = {
+            name: tuple(it for it in some if (it,) not in chosen.values()) for name, some in self.headings.items()
+        }
+        return Columns(others | chosen, tuple(dict.fromkeys([*self.required, *headings])))
+
+    def find(self, header: Iterable[str]) -> dict[str, list[int]]:
+        simple = [_simplify(heading) for heading in header]
+        best = {name: next((it for it in some if it in simple), None) for name, some in self.headings.items()}
+        return {
+            name: [at for at, it in enumerate(simple) if it == heading] for name, heading in best.items() if heading
+        }
+
+    def missing(self, found: Iterable[str]) -> list[str]:
+        return [name for name in self.required if name not in found]
+
+
+class NoHeader(Problem):
+    """None of the file's first lines names the required columns."""
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Iterator[tuple[int, Row]]
+    """Each with the line on which it starts. A column that the file lacks is not in the row."""
+    unquote: Callable[[str], bytes | None]
+    is_exact: bool = True
+    """False if spaces or backslashes in a cell could be the format's own."""
+    separator: str = ""
+
+    def text(self, row: Row, name: str, most_bytes: int) -> bytes | None:
+        """No error quotes the cell, because it may be a code."""
+        if not (cell := row.get(name)) or (cell.isspace() and not self.is_exact):
+            return None
+        try:
+            if not self.is_exact and not cell.isalnum():
+                self._check_plain(cell)
+            value = self.unquote(cell)
+        except ValueError as error:
+            raise ValueError(f"the {name} {error}") from None
+        if value and len(value) > most_bytes:
+            raise ValueError(f"the {name} has {len(value):,} bytes, and may have {most_bytes:,}")
+        return value
+
+    def _check_plain(self, cell: str) -> None:
+        if cells.has_stray_spaces(cell):
+            raise ValueError("starts or ends with a space: remove it, or put ' in front to keep it")
+        if self.separator == "\t" and cell not in cells.NULLS and re.search(r"\\[\\ntr0]", cell):
+            raise ValueError("has a backslash, which may be an escape of mysql or COPY: use CSV or JSON lines")
+
+
+def read_head(lines: Iterator[str]) -> list[str]:
+    return list(islice(lines, _MOST_TITLE_LINES))
+
+
+def read_table(head: list[str], rest: Iterator[str], columns: Columns) -> Table:
+    """Takes nothing from `rest` if it raises `NoHeader`."""
+    if "".join(head).lstrip().startswith("{") and _is_json("".join(head).lstrip().splitlines()[0]):
+        return Table(_json_rows(chain(head, rest), columns), cells.from_json)
+    if re.match(r"\s*\[\s*[{\"]", "".join(head)):
+        raise Problem("the file is a JSON array: write one object on each line, as `jq -c '.[]'` does")
+    headers = [(at, it, _split(line, it)) for at, line in enumerate(head) for it in _SEPARATORS]
+    fitting = [it for it in headers if not columns.missing(columns.find(it[2]))]
+    for at, separator, header in sorted(fitting, key=lambda it: (it[0], -len(it[2]))):
+        # A title such as "Codes" fits too.
+        if not any(below > at and not "".join(head[at + 1 : below]).strip(_BLANK) for below, _, _ in fitting):
+            is_padded = any(heading != heading.strip() for heading in _split(head[at], separator, skip_spaces=False))
+            places = _places(columns.find(header), at + 1)
+            rows = _csv_rows(chain(head[at + 1 :], rest), at + 1, header, places, separator, is_padded)
+            return Table(rows, cells.from_csv, False, separator)
+    if not "".join(head).strip():
+        raise NoHeader("the file is empty")
+    missing = min((columns.missing(columns.find(header)) for _, _, header in headers), key=len)
+    raise NoHeader(
+        f"the file has no header with the column{'s' * (len(missing) > 1)} {', '.join(missing)}: "
+        f"it must be CSV or JSON lines, and --column {missing[0]}=HEADING names another heading"
+    )
+
+
+def read_lines(lines: Iterable[str], name: str) -> Table:
+    """Reads a file that has no header and one value on each line."""
+    return Table(_csv_rows(lines, 0, [name], {name: 0}, ",", is_padded=True), cells.from_csv)
+
+
+def _simplify(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.casefold())
+
+
+def _split(line: str, separator: str, skip_spaces: bool = True) -> list[str]:
+    return next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=skip_spaces), [])
+
+
+def _is_json(line: str) -> bool:
+    """A title may also start with a brace, as a key with a hash tag does."""
+    return bool(re.match(r'\{\s*"', line))
+
+
+def _places(found: dict[str, list[int]], line: int) -> dict[str, int]:
+    for name, places in found.items():
+        if len(places) > 1:
+            raise at_line(line, f"columns {places[0] + 1} and {places[1] + 1} are both the {name}: remove one")
+    return {name: places[0] for name, places in found.items()}
+
+
+def _csv_rows(
+    lines: Iterable[str], above: int, header: list[str], places: dict[str, int], separator: str, is_padded: bool
+) -> Iterator[tuple[int, Row]]:
+    last_line = ""
+
+    def remember(line: str) -> str:
+        nonlocal last_line
+        last_line = line
+        return line
+
+    reader = csv.reader(map(remember, lines), delimiter=separator, skipinitialspace=is_padded, strict=not is_padded)
+    width, following = len(header), above + 1
+    try:
+        for row in reader:
+            line, following = following, above + reader.line_num + 1
+            if len(row) != width or width == 1:
+                if _is_decoration("".join(row).strip()):
+                    continue
+                if "".join(row[width:]).strip():
+                    raise at_line(
+                        line, f"it has {len(row)} cells, and not {width}: put quotes around a cell with {separator!r}"
+                    )
+                if "".join(row).strip() and len(row) < width and not last_line.endswith(("\n", "\r")):
+                    raise at_line(line, "the file ends in the middle of this row")
+                row += [""] * (width - len(row))
+            if row != header and "".join(row).strip():
+                yield line, {name: row[at].strip() if is_padded else row[at] for name, at in places.items()}
+    except csv.Error:
+        raise at_line(following, "a quote in this row is not closed, or text follows it") from None
+
+
+def _json_rows(lines: Iterable[str], columns: Columns) -> Iterator[tuple[int, Row]]:
+    headings: list[str] = []
+    places: dict[str, int] = {}
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        fields = None
+        with suppress(ValueError, RecursionError):
+            fields = json.loads(line.encode())
+        if not isinstance(fields, dict):
+            raise at_line(number, "it is not one JSON object in UTF-8")
+        if list(fields) != headings or not places:
+            headings = list(fields)
+            places = _places(columns.find(headings), number)
+            if missing := columns.missing(places):
+                raise at_line(number, f"it has no {missing[0]}: --column {missing[0]}=NAME names another field")
+        yield number, {name: _json_cell(fields[headings[at]], name, number) for name, at in places.items()}
+
+
+def _json_cell(value: object, name: str, line: int) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and name in ("order", "buyer"):
+        raise at_line(line, f"the {name} is a number that may have been rounded: write it as a string")
+    return "" if value is None else json.dumps(value, ensure_ascii=False)

@@ -177,6 +177,10 @@ class Acquisition {
     try {
       grant = await request.reply;
       return [grant?.[1], request.sentAt];
+    } catch (error) {
+      // An earlier attempt that may have run leaves nothing unknown: the token is tried again or released.
+      const { failure } = request;
+      throw failure?.code === "LOSTWRITES" ? new LostWritesError(failure.message, { cause: failure.cause }) : error;
     } finally {
       this.#mayHold = mayHaveHeld || grant !== null || request.mayHaveRun;
     }

@@ -188,8 +188,11 @@ class Acquisition:
             self._check_wanted()
             try:
                 grant = await self._link.deliver(request)
-            except SeckillError:
+            except SeckillError as error:
                 self._check_wanted()
+                # An earlier attempt that may have run leaves nothing unknown: the token is tried again or released.
+                if request.failure and request.failure.code == "LOSTWRITES":
+                    raise LostWritesError(str(request.failure)) from error.__cause__
                 raise
             finally:
                 self._may_hold |= request.may_have_run or request.reply is not None

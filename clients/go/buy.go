@@ -3,7 +3,6 @@ package seckill
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"time"
 )
 
@@ -25,18 +24,24 @@ type Purchase struct {
 	Queue bool
 	// Guard, unless it is zero, buys only while that lock is held.
 	Guard Guard
+	// Pick names the seats to buy. Quantity may then be left out.
+	Pick []string
+	// Together asks for seats that are side by side.
+	Together bool
 }
 
 // A Guard names a holder of a lock.
 type Guard struct{ Key, Token string }
 
-// A Receipt is the outcome of [Sale.Buy].
+// A Receipt is the outcome of [Sale.Buy] or [Client.Take].
 type Receipt struct {
 	Status    Status
 	Order     string
 	Available int64
 	// Taken is 0 for a repeat, and so for a success whose first reply was lost.
 	Taken int64
+	// Names are the order's seats, or its codes once it is sold.
+	Names []string
 }
 
 // Buy takes all of the purchase's units or none. Concurrent purchases of one sale travel in one command.
@@ -44,34 +49,38 @@ func (s Sale) Buy(ctx context.Context, p Purchase) (Receipt, error) {
 	if p.Order == "" {
 		p.Order = rand.Text()
 	}
-	if err := p.check(); err != nil {
-		return Receipt{Order: p.Order}, err
+	if p.Quantity == 0 {
+		p.Quantity = int64(len(p.Pick))
 	}
-	if p.Guard == (Guard{}) {
-		return s.client.merge(ctx, s.key, &p)
+	w := &write{id: p.Order, key: s.key, purchase: &p}
+	if p.Guard != (Guard{}) || len(p.Pick) > 0 || p.Together {
+		w = newWrite(p.Order, p.command(s.key))
 	}
-	cmd := command{"SECKILL.DECR", s.key, p.Quantity, "LOCK", p.Guard.Key, p.Guard.Token}
-	cmd = cmd.with("ORDER", p.Order).with("BUYER", p.Buyer).with("DATA", p.Data).withHold(p.Hold).withQueue(p.Queue)
-	reply, err := s.client.write(ctx, p.Order, cmd)
+	reply, err := s.client.deliver(ctx, w)
 	return receipt(p.Order, reply), err
 }
 
-// check spares a batch the mistakes that can be seen from here, each of which would cost it a round trip.
-func (p *Purchase) check() error {
-	switch {
-	case p.Quantity < 1 || p.Quantity >= 1<<53:
-		return errors.New("seckill: Quantity must be from 1 to 2^53 - 1")
-	case len(p.Buyer) > 256 || len(p.Order) > 256:
-		return errors.New("seckill: Buyer and Order must be at most 256 bytes")
-	case len(p.Data) > 1024:
-		return errors.New("seckill: Data must be at most 1,024 bytes")
+// command is for a purchase that a BATCH cannot express.
+func (p *Purchase) command(sale string) command {
+	cmd := command{"SECKILL.DECR", sale, p.Quantity, "ORDER", p.Order}.with("BUYER", p.Buyer).with("DATA", p.Data)
+	if p.Guard != (Guard{}) {
+		cmd = append(cmd, "LOCK", p.Guard.Key, p.Guard.Token)
 	}
-	return nil
+	return cmd.withHold(p.Hold).withFlag("QUEUE", p.Queue).withNames("PICK", p.Pick).withFlag("TOGETHER", p.Together)
+}
+
+// Take takes quantity from the plain counter at key, all of it or none. A counter keeps no ids, so after a lost
+// reply nothing is resent, and the error is an [*UnknownError].
+func (c *Client) Take(ctx context.Context, key string, quantity int64) (Receipt, error) {
+	w := newWrite("", command{"SECKILL.DECR", key, quantity})
+	w.isUnnamed = true
+	reply, err := c.deliver(ctx, w)
+	return receipt("", reply), err
 }
 
 func receipt(order string, reply any) Receipt {
 	r := tuple(reply)
-	return Receipt{status(r[0]), order, number(r[1]), number(r[2])}
+	return Receipt{status(r[0]), order, number(r[1]), number(r[2]), texts(r[3])}
 }
 
 func (cmd command) withHold(hold time.Duration) command {
@@ -82,11 +91,4 @@ func (cmd command) withHold(hold time.Duration) command {
 		return append(cmd, "HOLD", 0)
 	}
 	return append(cmd, "HOLD", millis(hold))
-}
-
-func (cmd command) withQueue(queue bool) command {
-	if queue {
-		return append(cmd, "QUEUE")
-	}
-	return cmd
 }

@@ -2,180 +2,101 @@ package seckill
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net"
-	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
-// An UnknownError says that a write may or may not have been made. It is not a refusal.
-// To find out, repeat the call with the same id.
-type UnknownError struct {
-	// ID is the order's id, or a restock's. It is empty for a write that needs none to be repeated.
-	ID  string
-	Err error
-}
+// A write is resent until it has an answer. Each attempt is a ticket in its server's lane.
+type write struct {
+	// id is the caller's way to repeat it.
+	id string
+	// It is either a command, or a purchase that can share a BATCH.
+	cmd      command
+	purchase *Purchase
+	key      string
+	// isUnnamed is set if a repeat would take effect again.
+	isUnnamed bool
 
-func (e *UnknownError) Error() string {
-	return fmt.Sprintf("seckill: the outcome of the write %q is unknown: %v", e.ID, e.Err)
-}
-
-func (e *UnknownError) Unwrap() error { return e.Err }
-
-// A command is a name, and then its arguments. The first is a key, or a count of keys.
-type command []any
-
-// forKeys starts the form of a command for several keys.
-func forKeys(name string, keys []string) command {
-	cmd := command{"SECKILL.M" + name, len(keys)}
-	for _, key := range keys {
-		cmd = append(cmd, key)
-	}
-	return cmd
-}
-
-// with adds an option, unless its value is empty.
-func (cmd command) with(name, value string) command {
-	if value == "" {
-		return cmd
-	}
-	return append(cmd, name, value)
-}
-
-// sentOnce keeps go-redis from resending, which would hide that an earlier attempt may have run.
-type sentOnce struct{ *redis.Cmd }
-
-func (sentOnce) NoRetry() bool { return true }
-
-// An attempt is one sending of a command. It runs apart from its caller, since go-redis does not stop
-// reading when a context is cancelled.
-type attempt struct {
-	done  chan struct{}
-	value any
-	err   error
-}
-
-func send(ctx context.Context, rdb redis.UniversalClient, args command) *attempt {
-	a, cmd := &attempt{done: make(chan struct{})}, redis.NewCmd(ctx, args...)
-	cmd.SetFirstKeyPos(1)
-	if _, isCount := args[1].(int); isCount {
-		cmd.SetFirstKeyPos(2)
-	}
-	go func() {
-		defer close(a.done)
-		if err := rdb.Process(ctx, sentOnce{cmd}); err == nil {
-			a.value = cmd.Val()
-		} else if !errors.Is(err, redis.Nil) {
-			a.err = err
-			refreshRoutes(ctx, rdb, err)
-		}
-	}()
-	return a
-}
-
-// refreshRoutes makes a cluster client look for a failover, which a dead node cannot tell it of.
-func refreshRoutes(ctx context.Context, rdb redis.UniversalClient, err error) {
-	if cluster, ok := rdb.(*redis.ClusterClient); ok && isTransient(err) {
-		cluster.ReloadState(ctx)
-	}
-}
-
-// A call is a command that is resent until it has an answer.
-type call struct {
-	// last is the latest attempt, which may still be on its way when the call has given up.
-	last *attempt
+	// sent is no later than when the last attempt left.
+	sent time.Time
+	// landed is closed once the last attempt has ended, which can be after the caller has given up.
+	landed <-chan struct{}
 	// mayHaveRun is whether an attempt that got no answer may have been carried out.
 	mayHaveRun bool
 }
 
-// run sends what build gives, anew for each attempt. It stops if that is nil.
-func (call *call) run(ctx context.Context, c *Client, build func() command) (any, error) {
+func newWrite(id string, cmd command) *write { return &write{id: id, cmd: cmd, key: cmd.key()} }
+
+func (c *Client) write(ctx context.Context, id string, cmd command) (any, error) {
+	return c.deliver(ctx, newWrite(id, cmd))
+}
+
+// deliver gives the reply once the write is safe, or an UnknownError if it failed and may have been made.
+func (c *Client) deliver(ctx context.Context, w *write) (any, error) {
+	reply, err := c.resend(ctx, w)
+	if err != nil && w.mayHaveRun {
+		return nil, &UnknownError{ID: w.id, Err: err}
+	}
+	return reply, err
+}
+
+func (c *Client) resend(ctx context.Context, w *write) (any, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var failure error
 	for tries := 0; ctx.Err() == nil; tries++ {
-		cmd := build()
-		if cmd == nil {
-			return nil, nil
-		}
-		call.last = send(ctx, c.rdb, cmd)
-		select {
-		case <-call.last.done:
-		case <-ctx.Done():
-			call.mayHaveRun = true
+		node, err := c.primary(ctx, w.key)
+		switch isMoving := errorCode(failure) == "ASK"; {
+		case err != nil && !isTransient(err):
+			return nil, err
+		case err != nil || (isMoving && w.isUnnamed):
+			failure = err
+			sleep(ctx, backoff(tries))
 			continue
+		case isMoving:
+			// Only the cluster's client can follow a key into a slot that is still being moved.
+			node = nil
+		case node == nil && w.isUnnamed:
+			return nil, errOtherClient
 		}
-		if failure = call.last.err; failure == nil {
-			return call.last.value, nil
+		t := c.attempt(ctx, node, w)
+		if t == nil {
+			break
 		}
-		call.mayHaveRun = call.mayHaveRun || mayHaveRun(failure)
-		if !isTransient(failure) {
-			return nil, failure
+		failure, w.mayHaveRun = t.err, w.mayHaveRun || t.mayHaveRun
+		if errorCode(failure) == "LOSTWRITES" {
+			return nil, fmt.Errorf("%w: %w", ErrLostWrites, failure)
 		}
-		sleep(ctx, backoff(tries))
+		if !isTransient(failure) || (w.isUnnamed && w.mayHaveRun) {
+			return t.reply, failure
+		}
 	}
-	if failure != nil {
-		return nil, fmt.Errorf("%w, after %w", context.Cause(ctx), failure)
-	}
-	return nil, context.Cause(ctx)
+	return nil, after(context.Cause(ctx), failure)
 }
 
-// explain turns the error of a write into an UnknownError if the write may have been made.
-func (call *call) explain(id string, err error) error {
-	if err != nil && call.mayHaveRun {
-		return &UnknownError{ID: id, Err: err}
+func (c *Client) read(ctx context.Context, args command) (any, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	var failure error
+	for tries := 0; ctx.Err() == nil; tries++ {
+		// It runs apart from its caller, since go-redis does not stop reading when a context is cancelled.
+		cmd, done := args.prepare(ctx), make(chan error, 1)
+		go func() { done <- c.rdb.Process(ctx, cmd) }()
+		select {
+		case failure = <-done:
+			if !isTransient(failure) {
+				return result(cmd)
+			}
+			c.refreshRoutes(ctx)
+			sleep(ctx, backoff(tries))
+		case <-ctx.Done():
+		}
 	}
-	return err
+	return nil, after(context.Cause(ctx), failure)
 }
 
-func (cmd command) same() command { return cmd }
-
-func (c *Client) read(ctx context.Context, cmd command) (any, error) {
-	return new(call).run(ctx, c, cmd.same)
-}
-
-func (c *Client) write(ctx context.Context, id string, cmd command) (any, error) {
-	var call call
-	value, err := call.run(ctx, c, cmd.same)
-	return value, call.explain(id, err)
-}
-
-// errorCode is the first word of an error that the server sent, and empty for any other.
-func errorCode(err error) string {
-	reply, ok := errors.AsType[redis.Error](err)
-	if !ok {
-		return ""
-	}
-	code, _, _ := strings.Cut(reply.Error(), " ")
-	return code
-}
-
-func isTransient(err error) bool {
-	switch errorCode(err) {
-	case "":
-		return !errors.Is(err, redis.ErrClosed)
-	case "UNREPLICATED", "UNBLOCKED", "NOREPLICAS", "READONLY", "LOADING", "BUSY",
-		"MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "MOVED", "ASK":
-		return true
-	}
-	return false
-}
-
-func mayHaveRun(err error) bool {
-	if code := errorCode(err); code != "" {
-		return code == "UNREPLICATED" || code == "UNBLOCKED"
-	}
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
-		return false
-	}
-	return !errors.Is(err, redis.ErrClosed) && !errors.Is(err, redis.ErrPoolTimeout)
-}
-
-// backoff grows from about 4 to about 200 milliseconds. It is random, so that a crowd spreads out.
+// backoff doubles from 4 to 256 milliseconds, less up to a half at random, so that a crowd spreads out.
 func backoff(tries int) time.Duration {
 	half := 2 * time.Millisecond << min(tries, 6)
 	return half + rand.N(half)

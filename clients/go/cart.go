@@ -24,12 +24,17 @@ type CartPurchase struct {
 	Order      string
 	Data       string
 	Hold       time.Duration
+	// These two are for the first sale.
+	Pick     []string
+	Together bool
 }
 
 // A CartReceipt is the outcome of [Cart.Buy].
 type CartReceipt struct {
 	Settled
 	Order string
+	// Names are the order's seats or codes in the first sale.
+	Names []string
 }
 
 // Buy is [Sale.Buy] for every sale.
@@ -42,8 +47,8 @@ func (c Cart) Buy(ctx context.Context, p CartPurchase) (CartReceipt, error) {
 		return CartReceipt{Order: p.Order}, err
 	}
 	cmd = cmd.with("ORDER", p.Order).with("BUYER", p.Buyer).with("DATA", p.Data).withHold(p.Hold)
-	settled, err := c.settle(ctx, p.Order, cmd)
-	return CartReceipt{settled, p.Order}, err
+	reply, err := c.client.write(ctx, p.Order, cmd.withNames("PICK", p.Pick).withFlag("TOGETHER", p.Together))
+	return CartReceipt{cartSettled(reply), p.Order, texts(tuple(reply)[3])}, err
 }
 
 // Confirm is [Sale.Confirm] for every sale.
@@ -90,6 +95,10 @@ func (c Cart) withEach(cmd command, numbers []int64) (command, error) {
 
 func (c Cart) settle(ctx context.Context, order string, cmd command) (Settled, error) {
 	reply, err := c.client.write(ctx, order, cmd)
+	return cartSettled(reply), err
+}
+
+func cartSettled(reply any) Settled {
 	r := tuple(reply)
-	return Settled{status(r[0]), text(r[1]), number(r[2])}, err
+	return Settled{status(r[0]), text(r[1]), number(r[2])}
 }

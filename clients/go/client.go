@@ -7,11 +7,15 @@ package seckill
 import (
 	"cmp"
 	"context"
+	"errors"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
+
+var errOtherClient = errors.New("seckill: this call needs a *redis.Client or a *redis.ClusterClient")
 
 // Options tune a [Client]. The zero value suits most programs.
 type Options struct {
@@ -22,15 +26,12 @@ type Options struct {
 	WaitConnections int
 }
 
-// A Client is safe for concurrent use. Share one, since only its own callers' purchases merge.
+// A Client is safe for concurrent use. Share one, since only its own callers' writes travel together.
 type Client struct {
-	rdb     redis.UniversalClient
-	timeout time.Duration
-	merger  merger
-
-	// waiting runs the commands that block, and each takes a place in seats while it does.
-	waiting redis.UniversalClient
-	seats   chan struct{}
+	rdb      redis.UniversalClient
+	timeout  time.Duration
+	lanes    lanes
+	blockers blockers
 
 	life context.Context
 	end  context.CancelFunc
@@ -41,12 +42,10 @@ type Client struct {
 // New wraps rdb, which is a client for one server, Sentinel or a cluster.
 func New(rdb redis.UniversalClient, options Options) *Client {
 	c := &Client{rdb: rdb, timeout: cmp.Or(max(options.Timeout, 0), 10*time.Second)}
-	c.merger.lanes = map[laneKey]*lane{}
+	c.lanes.byNode = map[*redis.Client]*lane{}
+	c.blockers.idle = map[*redis.Client][]*redis.Client{}
+	c.blockers.permits = make(chan struct{}, cmp.Or(max(options.WaitConnections, 0), 16))
 	c.life, c.end = context.WithCancel(context.Background())
-	size := cmp.Or(max(options.WaitConnections, 0), 16)
-	if c.waiting = waitingClient(rdb, size); c.waiting != nil {
-		c.seats = make(chan struct{}, size)
-	}
 	return c
 }
 
@@ -56,31 +55,63 @@ func (c *Client) Close() error {
 	c.end()
 	c.chores.Lock()
 	defer c.chores.Unlock()
-	if c.waiting == nil {
-		return nil
-	}
-	return c.waiting.Close()
+	return c.blockers.close()
 }
 
-// waitingClient has the settings of rdb and a pool of its own, so that waiters never starve other calls.
-// It is nil for a kind of client whose settings are out of reach.
-func waitingClient(rdb redis.UniversalClient, size int) redis.UniversalClient {
-	const readTimeout = longestBlock + 5*time.Second
-	switch rdb := rdb.(type) {
-	case *redis.Client:
-		// Under Sentinel, the dialer in these options finds the primary.
-		o := *rdb.Options()
-		o.PoolSize, o.MinIdleConns, o.MaxActiveConns, o.PipelinePoolSize = size, 0, 0, -1
-		o.ReadTimeout, o.PushNotificationProcessor = readTimeout, nil
-		o.ClientSideCache, o.ClientSideCacheConfig = nil, nil
-		return redis.NewClient(&o)
-	case *redis.ClusterClient:
-		o := *rdb.Options()
-		o.PoolSize, o.MinIdleConns, o.MaxActiveConns, o.PipelinePoolSize = size, 0, 0, -1
-		o.ReadTimeout, o.ClientSideCacheConfig = readTimeout, nil
-		return redis.NewClusterClient(&o)
+// Recover tells the primary that serves key that its data is right, which ends [ErrLostWrites] for all its keys.
+// It is an operator's decision, to be made after [Sale.Import], so it is sent only once.
+func (c *Client) Recover(ctx context.Context, key string) error {
+	node, err := c.primary(ctx, key)
+	if node == nil {
+		return cmp.Or(err, errOtherClient)
 	}
-	return nil
+	return c.withoutResends(node).Do(ctx, "SECKILL.RECOVER").Err()
+}
+
+// primary is the client of the one server that takes writes to key. It is nil for a kind of client, such as a
+// wrapper, that does not show its servers.
+func (c *Client) primary(ctx context.Context, key string) (*redis.Client, error) {
+	if cluster, ok := c.rdb.(*redis.ClusterClient); ok {
+		return cluster.MasterForKey(ctx, key)
+	}
+	node, _ := c.rdb.(*redis.Client)
+	return node, nil
+}
+
+// withoutResends shares the pool and the hooks of node, and has its own copy of the options. A resend by go-redis
+// would hide that an earlier attempt may have run, and would take from a counter twice.
+func (c *Client) withoutResends(node *redis.Client) *redis.Client {
+	once := node.WithTimeout(cmp.Or(max(node.Options().ReadTimeout, 0), c.timeout))
+	once.Options().MaxRetries = 0
+	return once
+}
+
+// refreshRoutes makes a cluster client look for a failover, which a dead node cannot tell it of.
+func (c *Client) refreshRoutes(ctx context.Context) {
+	if cluster, ok := c.rdb.(*redis.ClusterClient); ok {
+		cluster.ReloadState(ctx)
+	}
+}
+
+// bySlot puts the keys in groups that one command can name together.
+func (c *Client) bySlot(keys []string) map[string][]string {
+	if _, isOneServer := c.rdb.(*redis.Client); isOneServer {
+		return map[string][]string{"": keys}
+	}
+	groups := map[string][]string{}
+	for _, key := range keys {
+		groups[hashTag(key)] = append(groups[hashTag(key)], key)
+	}
+	return groups
+}
+
+// hashTag is the part of a key that decides its slot.
+func hashTag(key string) string {
+	_, rest, _ := strings.Cut(key, "{")
+	if tag, _, isClosed := strings.Cut(rest, "}"); isClosed && tag != "" {
+		return tag
+	}
+	return key
 }
 
 // untilClosed gives a context that Close also ends, with the cause [redis.ErrClosed].
@@ -95,16 +126,3 @@ func (c *Client) untilClosed(ctx context.Context) (context.Context, func()) {
 		cancel(nil)
 	}
 }
-
-// takeSeat waits up to patience for a waiting connection. The caller gives it back with leaveSeat.
-func (c *Client) takeSeat(ctx context.Context, patience time.Duration) bool {
-	select {
-	case c.seats <- struct{}{}:
-		return true
-	case <-time.After(patience):
-	case <-ctx.Done():
-	}
-	return false
-}
-
-func (c *Client) leaveSeat() { <-c.seats }

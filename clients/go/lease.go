@@ -5,15 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 )
 
+var errLongest = errors.New("its longest time has passed")
+
 // A lease is a token's hold on its keys. Re-entry shares it, and is counted here and not in the server.
 type lease struct {
 	Locker
-	token string
-	fence int64
+	token   string
+	fence   int64
+	granted time.Time
 	// alive ends when the lease is lost or released.
 	alive context.Context
 	end   context.CancelCauseFunc
@@ -22,22 +26,44 @@ type lease struct {
 	entries int
 }
 
-// command starts the form of a command for one key or for several.
-func (l *lease) command(name string) command {
-	if len(l.keys) == 1 {
-		return command{"SECKILL." + name, l.keys[0]}
+// watchdog is how long the server should renew a lease of this age by itself. That carries the lock over a stall
+// of this process, for one lease at most.
+func (l Locker) watchdog(age time.Duration) time.Duration {
+	if l.longest == 0 {
+		return l.ttl
 	}
-	return forKeys(name, l.keys)
+	return min(l.ttl, max((l.longest-age).Truncate(time.Millisecond), time.Millisecond))
 }
 
-// renew also restarts the server's watchdog, which a reconnect, a failover or a slot move ends. That watchdog
-// carries the lock over a stall of this process, for one lease at most.
-func (l *lease) renew(ctx context.Context) error {
-	reply, err := l.client.read(ctx, append(l.command("RENEW"), l.token, millis(l.ttl), "WATCHDOG", millis(l.ttl)))
+// A watchdogArgument is worked out as it is sent, so that a resend does not reach past the longest time.
+type watchdogArgument struct {
+	locker  Locker
+	granted time.Time
+}
+
+func (w watchdogArgument) MarshalBinary() ([]byte, error) { return []byte(w.String()), nil }
+
+func (w watchdogArgument) String() string {
+	return strconv.FormatInt(millis(w.locker.watchdog(time.Since(w.granted))), 10)
+}
+
+// renew gives the time at which the renewal was sent. It also restarts the server's watchdog, which a reconnect,
+// a failover or a slot move ends.
+func (l *lease) renew(ctx context.Context) (time.Time, error) {
+	w := newWrite("", append(l.command("RENEW"), l.token, millis(l.ttl), "WATCHDOG", watchdogArgument{l.Locker, l.granted}))
+	reply, err := l.client.resend(ctx, w)
 	if err == nil && number(reply) != 1 {
-		return ErrLockLost
+		err = ErrLockLost
 	}
-	return err
+	return w.sent, err
+}
+
+// untilLongest gives a context that ends when renewals must stop.
+func (l *lease) untilLongest(ctx context.Context) (context.Context, context.CancelFunc) {
+	if l.longest == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadlineCause(ctx, l.granted.Add(l.longest), errLongest)
 }
 
 // keepAlive renews three times a lease. A renewal proves a whole lease from when it was sent, and no more.
@@ -60,11 +86,12 @@ func (l *lease) keepAlive(proven time.Time) {
 func (l *lease) prove(ctx context.Context, deadline time.Time) (time.Time, error) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
+	renewable, cancel := l.untilLongest(ctx)
+	defer cancel()
 	for tries := 0; ; tries++ {
 		// One connection that hangs must not use up all the time.
-		brief, cancel := context.WithTimeout(ctx, l.ttl/3)
-		sent := time.Now()
-		err := l.renew(brief)
+		brief, cancel := context.WithTimeout(renewable, l.ttl/3)
+		sent, err := l.renew(brief)
 		cancel()
 		if err == nil || errors.Is(err, ErrLockLost) {
 			return sent, err
@@ -75,14 +102,18 @@ func (l *lease) prove(ctx context.Context, deadline time.Time) (time.Time, error
 	}
 }
 
-// verify asks the server whether the lease still stands.
+// verify asks the server whether the lease still stands. After the longest time, the last renewal must do.
 func (l *lease) verify(ctx context.Context) error {
 	if err := context.Cause(l.alive); err != nil {
 		return err
 	}
-	err := l.renew(ctx)
+	ctx, cancel := l.untilLongest(ctx)
+	defer cancel()
+	_, err := l.renew(ctx)
 	if errors.Is(err, ErrLockLost) {
 		l.end(err)
+	} else if errors.Is(err, errLongest) {
+		return context.Cause(l.alive)
 	}
 	return err
 }
@@ -117,23 +148,13 @@ func (l *lease) leave() error {
 		l.client.chores.RLock()
 		go func() {
 			defer l.client.chores.RUnlock()
-			_ = l.release()
+			_, _ = l.Release(context.Background(), l.token)
 		}()
 		return lost
 	}
-	return l.release()
-}
-
-func (l *lease) release() error {
-	cmd := append(l.command("UNLOCK"), l.token)
-	if l.keep != 0 {
-		cmd = append(cmd, "KEEP", millis(l.keep))
-	}
-	var call call
-	reply, err := call.run(context.Background(), l.client, cmd.same)
-	// A repeat answers 0 too.
-	if err == nil && number(reply) != int64(len(l.keys)) && !call.mayHaveRun {
+	wasHeld, err := l.Release(context.Background(), l.token)
+	if err == nil && !wasHeld {
 		return ErrLockLost
 	}
-	return call.explain("", err)
+	return err
 }

@@ -21,11 +21,11 @@ var (
 // A Locker says which keys to lock, all or none, and how. It holds nothing, and can be used again and concurrently.
 // In a cluster the keys must share a hash tag.
 type Locker struct {
-	client    *Client
-	keys      []string
-	isShared  bool
-	holders   int
-	ttl, keep time.Duration
+	client             *Client
+	keys               []string
+	isShared           bool
+	holders            int
+	ttl, keep, longest time.Duration
 }
 
 // Mutex is an exclusive lock, and the writer's side of a read-write lock.
@@ -63,6 +63,13 @@ func (l Locker) WithKeep(keep time.Duration) Locker {
 	return l
 }
 
+// WithLongest stops the renewals this long after the grant, so that a holder that hangs loses the lock when its
+// lease then runs out. With 0, the default, they go on until Unlock.
+func (l Locker) WithLongest(longest time.Duration) Locker {
+	l.longest = longest
+	return l
+}
+
 // Lock waits for the lock until ctx ends, and then leaves nothing held. Once it has returned, ctx plays no part.
 //
 // If ctx comes from the [Lock.Context] of a lock on these keys, that lock is entered again.
@@ -85,9 +92,36 @@ func (l Locker) Do(ctx context.Context, work func(ctx context.Context, fence int
 	return work(inner, lock.Fence())
 }
 
+// Renew lengthens the lease of a [Lock.Token], such as one from another process, to the TTL from now. It does so once,
+// and reports whether the token holds all the keys.
+func (l Locker) Renew(ctx context.Context, token string) (bool, error) {
+	reply, err := l.client.write(ctx, "", append(l.command("RENEW"), token, millis(l.ttl)))
+	return number(reply) == 1, err
+}
+
+// Release unlocks for a [Lock.Token], such as one from another process, and reports whether it held all the keys.
+// After a lost reply the server can no longer tell, and the answer is true.
+func (l Locker) Release(ctx context.Context, token string) (bool, error) {
+	cmd := append(l.command("UNLOCK"), token)
+	if l.keep != 0 {
+		cmd = append(cmd, "KEEP", millis(l.keep))
+	}
+	w := newWrite("", cmd)
+	reply, err := l.client.deliver(ctx, w)
+	return err == nil && (number(reply) == int64(len(l.keys)) || w.mayHaveRun), err
+}
+
+// command starts the form of a command for one key or for several.
+func (l Locker) command(name string) command {
+	if len(l.keys) == 1 {
+		return command{"SECKILL." + name, l.keys[0]}
+	}
+	return forKeys(name, l.keys)
+}
+
 func (l Locker) lock(ctx context.Context, wait bool) (*Lock, error) {
-	if len(l.keys) == 0 || l.keep < 0 || (l.isShared && l.keep != 0) {
-		return nil, errors.New("seckill: a lock needs a key, and WithKeep an exclusive lock and a positive time")
+	if len(l.keys) == 0 || l.keep < 0 || l.longest < 0 || (l.isShared && l.keep != 0) {
+		return nil, errors.New("seckill: a lock needs a key and no negative time, and WithKeep an exclusive lock")
 	}
 	held, err := l.reenter(ctx)
 	if held == nil && err == nil {
@@ -140,7 +174,7 @@ type Lock struct {
 // Fence rises with each grant of a lock. Store it with what the lock protects, and refuse a lower one.
 func (l *Lock) Fence() int64 { return l.lease.fence }
 
-// Token names this acquisition, as in a [Guard].
+// Token names this acquisition, as in a [Guard] or [Locker.Release].
 func (l *Lock) Token() string { return l.lease.token }
 
 // Context ends on Unlock, or with the cause [ErrLockLost] when the lock is lost. Do the work under it.

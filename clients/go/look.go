@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -15,6 +14,7 @@ import (
 type SaleInfo struct {
 	State  SaleState
 	Paused bool
+	Kind   SaleKind
 
 	Stock, Available, Held, Sold, Lost, Shortfall int64 // Units.
 	Orders, Buyers                                int64 // How many it stores, in any state.
@@ -26,6 +26,8 @@ type SaleInfo struct {
 	Start, End         time.Time
 	Hold, Late, Retain time.Duration
 	Stream             string
+	Period             time.Duration
+	Renews             time.Time // When the next period begins.
 
 	Commitment, Seed string    // The draw's, in hex. The seed is shown once it has been made.
 	Now              time.Time // The server's clock.
@@ -41,6 +43,7 @@ type Order struct {
 	Created         time.Time
 	Deadline        time.Time // While it is held.
 	Late            time.Time // Until when an expired hold can be confirmed.
+	Units           []string  // The names of its seats, or of its codes once it is sold.
 }
 
 // A Buyer describes what one buyer has in a sale.
@@ -79,6 +82,7 @@ func (s Sale) Info(ctx context.Context) (*SaleInfo, error) {
 		Limit: number(f["limit"]), MaxQueue: number(f["maxqueue"]), Start: instant(f["start"]), End: instant(f["end"]),
 		Hold: duration(f["hold"]), Late: duration(f["late"]), Retain: duration(f["retain"]), Stream: text(f["stream"]),
 		Commitment: text(f["commitment"]), Seed: text(f["seed"]), Now: instant(f["now"]),
+		Kind: SaleKind(text(f["kind"])), Period: duration(f["period"]), Renews: instant(f["renews"]),
 	}, nil
 }
 
@@ -113,7 +117,8 @@ func (s Sale) Order(ctx context.Context, id string) (*Order, error) {
 	if reply == nil {
 		return nil, err
 	}
-	return new(order(reply)), nil
+	found := order(reply)
+	return &found, nil
 }
 
 func order(reply any) Order {
@@ -121,7 +126,7 @@ func order(reply any) Order {
 	return Order{
 		ID: text(f["order"]), Buyer: text(f["buyer"]), Data: text(f["data"]), State: OrderState(text(f["state"])),
 		Quantity: number(f["quantity"]), Ordered: number(f["ordered"]), Position: number(f["position"]),
-		Created: instant(f["created"]), Deadline: instant(f["deadline"]), Late: instant(f["late"]),
+		Created: instant(f["created"]), Deadline: instant(f["deadline"]), Late: instant(f["late"]), Units: texts(f["units"]),
 	}
 }
 
@@ -141,21 +146,26 @@ func (s Sale) Buyer(ctx context.Context, id string) (*Buyer, error) {
 
 // Orders lists the orders in one state, or all if it is empty, oldest first. An error ends the list.
 func (s Sale) Orders(ctx context.Context, state OrderState) iter.Seq2[Order, error] {
-	return func(yield func(Order, error) bool) {
+	return scan(ctx, s, "SECKILL.SCAN", command{}.with("STATE", string(state)), order)
+}
+
+// scan goes through the pages of a command that takes a cursor.
+func scan[T any](ctx context.Context, s Sale, name string, options command, parse func(any) T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		for cursor := any("0"); ; {
-			cmd := command{"SECKILL.SCAN", s.key, cursor, "COUNT", 500}.with("STATE", string(state))
-			reply, err := s.client.read(ctx, cmd)
+			reply, err := s.client.read(ctx, append(command{name, s.key, cursor, "COUNT", 500}, options...))
 			if err != nil {
-				yield(Order{}, err)
+				var none T
+				yield(none, err)
 				return
 			}
 			page := tuple(reply)
 			for _, item := range list(page[1]) {
-				if !yield(order(item), nil) {
+				if !yield(parse(item), nil) {
 					return
 				}
 			}
-			if cursor = page[0]; number(cursor) == 0 {
+			if cursor = page[0]; cursor == nil || fmt.Sprint(cursor) == "0" {
 				return
 			}
 		}
@@ -164,19 +174,10 @@ func (s Sale) Orders(ctx context.Context, state OrderState) iter.Seq2[Order, err
 
 // Stock gives the stock of each of keys that is a sale or a counter. In a cluster they can be in any slots.
 func (c *Client) Stock(ctx context.Context, keys ...string) (map[string]Stock, error) {
-	_, isCluster := c.rdb.(*redis.ClusterClient)
-	groups := map[string][]any{}
-	for _, key := range keys {
-		tag := ""
-		if isCluster {
-			tag = hashTag(key)
-		}
-		groups[tag] = append(groups[tag], key)
-	}
 	pipe, cmds := c.rdb.Pipeline(), []*redis.Cmd{}
-	for _, group := range groups {
+	for _, group := range c.bySlot(keys) {
 		for part := range slices.Chunk(group, 1024) {
-			cmds = append(cmds, pipe.Do(ctx, append([]any{"SECKILL.STOCK"}, part...)...))
+			cmds = append(cmds, pipe.Do(ctx, command{"SECKILL.STOCK"}.withAll(part)...))
 		}
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
@@ -193,13 +194,4 @@ func (c *Client) Stock(ctx context.Context, keys ...string) (map[string]Stock, e
 		}
 	}
 	return stocks, nil
-}
-
-// hashTag is the part of a key that decides its slot.
-func hashTag(key string) string {
-	_, rest, _ := strings.Cut(key, "{")
-	if tag, _, isClosed := strings.Cut(rest, "}"); isClosed && tag != "" {
-		return tag
-	}
-	return key
 }

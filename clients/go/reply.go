@@ -1,9 +1,23 @@
 package seckill
 
 import (
+	"errors"
 	"strconv"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
+
+// result is the command's reply, for which nil is no error.
+func result(cmd *redis.Cmd) (any, error) {
+	reply, err := cmd.Result()
+	if err == nil {
+		return reply, nil
+	} else if errors.Is(err, redis.Nil) {
+		err = nil
+	}
+	return nil, err
+}
 
 // These read a reply in RESP2 or RESP3. Nil, and whatever is missing, gives the zero value.
 
@@ -38,8 +52,15 @@ func list(value any) []any {
 	return items
 }
 
+func texts(value any) (items []string) {
+	for _, item := range list(value) {
+		items = append(items, text(item))
+	}
+	return items
+}
+
 // tuple gives the items of a short array.
-func tuple(value any) (items [3]any) {
+func tuple(value any) (items [4]any) {
 	copy(items[:], list(value))
 	return items
 }

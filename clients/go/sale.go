@@ -46,6 +46,17 @@ func Stream(key string) Setting { return setting("STREAM", key) }
 // Draw serves those who queue before the start in a random order. It needs a limit, and cannot be removed.
 func Draw() Setting { return setting("DRAW") }
 
+// Seats gives each unit a name, which buyers can pick. It is only for Create, with a stock of 0. See [Sale.AddUnits].
+func Seats() Setting { return setting("SEATS") }
+
+// Codes makes each unit a secret that shows once it is sold. It is only for Create, with a stock of 0.
+func Codes() Setting { return setting("CODES") }
+
+// Period renews the limit after each length of time. One period begins at from. It is only for Create.
+func Period(length time.Duration, from time.Time) Setting {
+	return setting("PERIOD", millis(length), unixMillis(from))
+}
+
 // Pause stops purchases.
 func Pause() Setting { return setting("PAUSE") }
 
@@ -79,7 +90,7 @@ func (s Sale) Alter(ctx context.Context, settings ...Setting) error {
 	return err
 }
 
-// Restocked is the outcome of [Sale.Restock].
+// Restocked is the outcome of [Sale.Restock] or [Sale.AddUnits].
 type Restocked struct {
 	Status    Status
 	Available int64
@@ -88,12 +99,16 @@ type Restocked struct {
 
 // Restock adds delta units, or withdraws them if it is negative, once for each id.
 func (s Sale) Restock(ctx context.Context, delta int64, id string) (Restocked, error) {
-	reply, err := s.client.write(ctx, id, command{"SECKILL.RESTOCK", s.key, delta, id})
+	return s.restock(ctx, id, command{"SECKILL.RESTOCK", s.key, delta, id})
+}
+
+func (s Sale) restock(ctx context.Context, id string, cmd command) (Restocked, error) {
+	reply, err := s.client.write(ctx, id, cmd)
 	r := tuple(reply)
 	return Restocked{status(r[0]), number(r[1]), number(r[2])}, err
 }
 
-// StockSet is the outcome of [Sale.SetStock].
+// StockSet is the outcome of [Sale.SetStock] or [Sale.Import].
 type StockSet struct {
 	Status    Status
 	Available int64
@@ -102,7 +117,25 @@ type StockSet struct {
 
 // SetStock sets all that the sale has had to sell, sold units included. The version must rise with each count.
 func (s Sale) SetStock(ctx context.Context, total, version int64) (StockSet, error) {
-	reply, err := s.client.write(ctx, "", command{"SECKILL.SETSTOCK", s.key, total, version})
+	return s.setStock(ctx, "", command{"SECKILL.SETSTOCK", s.key, total, version})
+}
+
+// Import makes an order what your database says it is, to repair a sale or to move one over. It sends no event,
+// and is harmless to repeat. It needs the ID, State and Quantity, and a held order's Deadline. It also takes the
+// Buyer, Ordered, Data and Units.
+func (s Sale) Import(ctx context.Context, o Order) (StockSet, error) {
+	cmd := command{"SECKILL.IMPORT", s.key, o.ID, string(o.State), o.Quantity}.with("BUYER", o.Buyer).with("DATA", o.Data)
+	if o.State == OrderHeld && !o.Deadline.IsZero() {
+		cmd = append(cmd, "DEADLINE", o.Deadline.UnixMilli())
+	}
+	if o.Ordered != 0 {
+		cmd = append(cmd, "ORDERED", o.Ordered)
+	}
+	return s.setStock(ctx, o.ID, cmd.withNames("PICK", o.Units))
+}
+
+func (s Sale) setStock(ctx context.Context, id string, cmd command) (StockSet, error) {
+	reply, err := s.client.write(ctx, id, cmd)
 	r := tuple(reply)
 	return StockSet{status(r[0]), number(r[1]), number(r[2])}, err
 }

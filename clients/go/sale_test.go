@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -18,7 +17,9 @@ func TestCancelledPurchasesAreNeverMisreported(t *testing.T) {
 	var callers sync.WaitGroup
 	var isSold sync.Map
 	for caller := range 50 {
-		callers.Go(func() {
+		callers.Add(1)
+		go func() {
+			defer callers.Done()
 			for i := range 40 {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Microsecond<<((caller+i)%25))
 				receipt, err := sale.Buy(ctx, Purchase{Quantity: 1})
@@ -27,13 +28,13 @@ func TestCancelledPurchasesAreNeverMisreported(t *testing.T) {
 					isSold.Store(receipt.Order, err == nil)
 				}
 			}
-		})
+		}()
 	}
 	callers.Wait()
 	waitUntil(t, "the lane is gone", func() bool {
-		client.merger.Lock()
-		defer client.merger.Unlock()
-		return len(client.merger.lanes) == 0
+		client.lanes.Lock()
+		defer client.lanes.Unlock()
+		return len(client.lanes.byNode) == 0
 	})
 	for order, want := range isSold.Range {
 		equal(t, must(sale.Order(t.Context(), order.(string))) != nil, want.(bool))
@@ -65,28 +66,4 @@ func TestAShortDurationIsNotZero(t *testing.T) {
 
 func TestEntryIDsCompareAsNumbers(t *testing.T) {
 	equal(t, slices.IsSortedFunc([]string{"0-0", "9-9", "9-10", "10-0"}, compareEntryIDs), true)
-}
-
-// BenchmarkBuy is for profiles of the purchase path. `make bench-clients` gives the figures.
-func BenchmarkBuy(b *testing.B) {
-	client, rdb := start(b)
-	sale := client.Sale("sale")
-	must(sale.Create(b.Context(), 1<<40, Limit(2)))
-	var next atomic.Int64
-	var callers sync.WaitGroup
-	b.ResetTimer()
-	for range 200 {
-		callers.Go(func() {
-			ctx, cancel := context.WithCancel(context.Background())
-			defer cancel()
-			for n := next.Add(1); n <= int64(b.N); n = next.Add(1) {
-				id := strconv.FormatInt(n, 10)
-				must(sale.Buy(ctx, Purchase{Quantity: 1, Buyer: id, Order: id}))
-			}
-		})
-	}
-	callers.Wait()
-	var batches float64
-	must(fmt.Sscanf(rdb.InfoMap(b.Context(), "commandstats").Item("Commandstats", "cmdstat_seckill.batch"), "calls=%g", &batches))
-	b.ReportMetric(float64(b.N)/batches, "purchases/batch")
 }

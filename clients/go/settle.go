@@ -23,7 +23,7 @@ type Extended struct {
 	Deadline time.Time
 }
 
-// Amended is the outcome of [Sale.Amend].
+// Amended is the outcome of [Sale.Amend] or [Sale.Swap].
 type Amended struct {
 	Status Status
 	// Quantity is the order's units now.
@@ -75,7 +75,11 @@ func (s Sale) Extend(ctx context.Context, order string, length time.Duration) (E
 
 // Amend changes an order's quantity by delta, once for each id. For a sold order it is a partial refund.
 func (s Sale) Amend(ctx context.Context, order string, delta int64, id string, options ...ReturnOption) (Amended, error) {
-	reply, err := s.client.write(ctx, order, command{"SECKILL.AMEND", s.key, order, delta, id}.withReturn(options))
+	return s.amend(ctx, order, command{"SECKILL.AMEND", s.key, order, delta, id}.withReturn(options))
+}
+
+func (s Sale) amend(ctx context.Context, order string, cmd command) (Amended, error) {
+	reply, err := s.client.write(ctx, order, cmd)
 	r := tuple(reply)
 	return Amended{status(r[0]), number(r[1]), number(r[2])}, err
 }

@@ -21,7 +21,8 @@ const (
 	Expired    Status = "EXPIRED"    // The order's hold ran out.
 	Refunded   Status = "REFUNDED"   // The order was refunded.
 	Exceeded   Status = "EXCEEDED"   // The amendment gives back more than the order has.
-	Stale      Status = "STALE"      // A later version of the stock has been set.
+	Stale      Status = "STALE"      // A later version of the stock has been set, or the order is in a later state.
+	Taken      Status = "TAKEN"      // A seat that was picked is not free.
 )
 
 // A SaleState says whether a sale takes purchases.
@@ -46,6 +47,26 @@ const (
 	OrderCancelled OrderState = "cancelled"
 	OrderExpired   OrderState = "expired"
 	OrderRefunded  OrderState = "refunded"
+)
+
+// A SaleKind says what a sale's units are. It is empty if they have no names.
+type SaleKind string
+
+// The kinds of sale whose units have names.
+const (
+	KindSeats SaleKind = "seats"
+	KindCodes SaleKind = "codes"
+)
+
+// A UnitState says what has become of a seat or a code.
+type UnitState string
+
+// The states of a unit.
+const (
+	UnitFree UnitState = "free"
+	UnitHeld UnitState = "held"
+	UnitSold UnitState = "sold"
+	UnitLost UnitState = "lost"
 )
 
 // An EventKind is what happened to an order. Later servers may add kinds.

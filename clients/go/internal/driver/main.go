@@ -21,15 +21,16 @@ type object = map[string]any
 type request struct {
 	Seq                                                            int64
 	Op, Tell, Client, Topology, Key, Buyer, Order, Data, ID, State string
-	Stream, Group, Consumer, Prefix, Sha                           string
-	Keys                                                           []string
+	Token, Group, Consumer, Dead, Prefix                           string
+	Keys, Streams, Pick, Drop, Names, Scripts                      []string
 	Quantities, Deltas                                             []int64
-	Stock, Quantity, Delta, Total, Version                         int64
-	Port, Resp, Pool, Callers, Replicas                            int
-	Deadline, Timeout, Ms, TTL, Wait, Keep, Idle                   int64
+	Stock, Quantity, Delta, Total, Version, Ordered, Tries         int64
+	Port, Resp, Pool, Database, Callers, Batch                     int
+	Sentinels                                                      []int
+	Deadline, Timeout, Within, Ms, TTL, Wait, Keep, Longest, Idle  int64
 	Hold                                                           *int64
 	Shared                                                         *int
-	Queue, NoRestock, Trim                                         bool
+	Queue, Together, NoRestock, Trim, Report, ReadOnly             bool
 	Lock                                                           seckill.Guard
 	Settings                                                       object
 
@@ -64,14 +65,21 @@ func main() {
 func (r *request) answer(ctx context.Context) {
 	defer running.Delete(r.Seq)
 	defer r.cancel()
+	if r.Within > 0 {
+		limited, cancel := context.WithTimeout(ctx, ms(r.Within))
+		defer cancel()
+		ctx = limited
+	}
 	result, err := r.run(ctx)
 	if err == nil {
 		r.say(object{"ok": plain(result)})
 		return
 	}
 	line := object{"error": "failed", "message": err.Error()}
-	if unknown, ok := errors.AsType[*seckill.UnknownError](err); ok {
+	if unknown := (*seckill.UnknownError)(nil); errors.As(err, &unknown) {
 		line["error"], line["id"] = "unknown", unknown.ID
+	} else if errors.Is(err, seckill.ErrLostWrites) {
+		line["error"] = "lostwrites"
 	} else if errors.Is(err, seckill.ErrLockLost) {
 		line["error"] = "lost"
 	} else if errors.Is(err, context.Canceled) {
@@ -90,7 +98,7 @@ func (r *request) say(line object) {
 }
 
 // The protocol's names for the fields that the library calls something else.
-var renamed = map[string]string{"ID": "order", "Kind": "event", "Amendment": "id"}
+var renamed = map[string]string{"ID": "order", "Amendment": "id"}
 
 // plain turns the library's types into the protocol's.
 func plain(value any) any {
@@ -107,13 +115,14 @@ func plain(value any) any {
 		}
 	case reflect.Slice:
 		items := []any{}
-		for _, item := range v.Seq2() {
-			items = append(items, plain(item.Interface()))
+		for i := range v.Len() {
+			items = append(items, plain(v.Index(i).Interface()))
 		}
 		return items
 	case reflect.Struct:
 		fields := object{}
-		for field, item := range v.Fields() {
+		for i := range v.NumField() {
+			field, item := v.Type().Field(i), v.Field(i)
 			if name, ok := renamed[field.Name]; ok {
 				fields[name] = plain(item.Interface())
 			} else if field.Anonymous {
@@ -125,6 +134,14 @@ func plain(value any) any {
 		return fields
 	}
 	return value
+}
+
+// instant gives the zero time for 0.
+func instant(unixMillis int64) time.Time {
+	if unixMillis == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(unixMillis)
 }
 
 func ms(count int64) time.Duration { return time.Duration(count) * time.Millisecond }

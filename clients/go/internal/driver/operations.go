@@ -2,11 +2,12 @@ package main
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,14 +23,26 @@ type client struct {
 var clients sync.Map
 
 func (r *request) connect(ctx context.Context) error {
+	ports := r.Sentinels
+	if len(ports) == 0 {
+		ports = []int{r.Port}
+	}
 	options := &redis.UniversalOptions{
-		Addrs: []string{"127.0.0.1:" + strconv.Itoa(r.Port)}, IsClusterMode: r.Topology == "cluster",
-		Protocol: r.Resp, ReadTimeout: ms(r.Timeout), PoolSize: r.Pool,
+		Protocol: r.Resp, ReadTimeout: ms(r.Timeout), PoolSize: r.Pool, DB: r.Database, MasterName: "shop",
 	}
-	if r.Topology == "sentinel" {
-		options.MasterName = "shop"
+	for _, port := range ports {
+		options.Addrs = append(options.Addrs, "127.0.0.1:"+strconv.Itoa(port))
 	}
-	rdb := redis.NewUniversalClient(options)
+	var rdb redis.UniversalClient
+	switch r.Topology {
+	case "sentinel":
+		rdb = redis.NewFailoverClient(options.Failover())
+	case "cluster":
+		options.ReadOnly = r.ReadOnly
+		rdb = redis.NewClusterClient(options.Cluster())
+	default:
+		rdb = redis.NewClient(options.Simple())
+	}
 	clients.Store(r.Client, client{seckill.New(rdb, seckill.Options{Timeout: ms(r.Deadline)}), rdb})
 	return rdb.Ping(ctx).Err()
 }
@@ -66,7 +79,10 @@ func (r *request) run(ctx context.Context) (any, error) {
 	case "buy":
 		return sale.Buy(ctx, seckill.Purchase{
 			Quantity: r.Quantity, Buyer: r.Buyer, Order: r.Order, Data: r.Data, Hold: hold, Queue: r.Queue, Guard: r.Lock,
+			Pick: r.Pick, Together: r.Together,
 		})
+	case "take":
+		return c.Take(ctx, r.Key, r.Quantity)
 	case "confirm":
 		return sale.Confirm(ctx, r.Order)
 	case "cancel":
@@ -76,10 +92,13 @@ func (r *request) run(ctx context.Context) (any, error) {
 	case "extend":
 		return sale.Extend(ctx, r.Order, ms(r.Ms))
 	case "amend":
+		if len(r.Drop)+len(r.Pick) > 0 {
+			return sale.Swap(ctx, r.Order, r.Drop, r.Pick, r.ID, returns...)
+		}
 		return sale.Amend(ctx, r.Order, r.Delta, r.ID, returns...)
 	case "mbuy":
 		return cart.Buy(ctx, seckill.CartPurchase{
-			Quantities: r.Quantities, Buyer: r.Buyer, Order: r.Order, Data: r.Data, Hold: hold,
+			Quantities: r.Quantities, Buyer: r.Buyer, Order: r.Order, Data: r.Data, Hold: hold, Pick: r.Pick, Together: r.Together,
 		})
 	case "mconfirm":
 		return cart.Confirm(ctx, r.Order)
@@ -107,14 +126,25 @@ func (r *request) run(ctx context.Context) (any, error) {
 	case "buyer":
 		return sale.Buyer(ctx, r.Buyer)
 	case "orders":
-		var orders []seckill.Order
-		for order, err := range sale.Orders(ctx, seckill.OrderState(r.State)) {
-			if err != nil {
-				return nil, err
-			}
-			orders = append(orders, order)
-		}
-		return orders, nil
+		return collect(sale.Orders(ctx, seckill.OrderState(r.State)))
+	case "addunits":
+		return sale.AddUnits(ctx, r.ID, r.Names...)
+	case "units":
+		return collect(sale.Units(ctx))
+	case "seatmap":
+		bitmap, err := sale.SeatMap(ctx)
+		return hex.EncodeToString(bitmap), err
+	case "import":
+		return sale.Import(ctx, seckill.Order{
+			ID: r.Order, State: seckill.OrderState(r.State), Quantity: r.Quantity, Buyer: r.Buyer,
+			Deadline: instant(r.Deadline), Ordered: r.Ordered, Data: r.Data, Units: r.Pick,
+		})
+	case "recover":
+		return nil, c.Recover(ctx, r.Key)
+	case "unlock":
+		return c.Mutex(r.Keys...).Release(ctx, r.Token)
+	case "renew":
+		return c.Mutex(r.Keys...).WithTTL(ms(r.TTL)).Renew(ctx, r.Token)
 	case "lockinfo":
 		info, err := c.LockInfo(ctx, r.Key)
 		if info == nil {
@@ -133,137 +163,34 @@ func (r *request) run(ctx context.Context) (any, error) {
 	return nil, fmt.Errorf("no operation %q", r.Op)
 }
 
-func (r *request) settings() (settings []seckill.Setting) {
-	for name, value := range r.Settings {
-		number, _ := value.(float64)
-		n := int64(number)
-		var at time.Time
-		if n != 0 {
-			at = time.UnixMilli(n)
+func collect[T any](all iter.Seq2[T, error]) (items []T, _ error) {
+	for item, err := range all {
+		if err != nil {
+			return nil, err
 		}
-		stream, _ := value.(string)
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func (r *request) settings() (settings []seckill.Setting) {
+	whole := func(value any) int64 {
+		number, _ := value.(float64)
+		return int64(number)
+	}
+	for name, value := range r.Settings {
+		n := whole(value)
+		text, _ := value.(string)
+		period, _ := value.(object)
 		settings = append(settings, map[string]seckill.Setting{
-			"limit": seckill.Limit(n), "maxqueue": seckill.MaxQueue(n), "start": seckill.Start(at), "end": seckill.End(at),
+			"limit": seckill.Limit(n), "maxqueue": seckill.MaxQueue(n),
+			"start": seckill.Start(instant(n)), "end": seckill.End(instant(n)),
 			"hold": seckill.Hold(ms(n)), "retain": seckill.Retain(ms(n)), "late": seckill.Late(ms(n)),
-			"stream": seckill.Stream(stream), "draw": seckill.Draw(),
+			"stream": seckill.Stream(text), "draw": seckill.Draw(),
+			"period": seckill.Period(ms(whole(period["ms"])), instant(whole(period["from"]))),
+			"kind":   map[string]seckill.Setting{"seats": seckill.Seats(), "codes": seckill.Codes()}[text],
 			"paused": map[bool]seckill.Setting{true: seckill.Pause(), false: seckill.Resume()}[value == true],
 		}[name])
 	}
 	return settings
-}
-
-func (r *request) lock(ctx context.Context, c client) (_ bool, err error) {
-	locker := c.Mutex(r.Keys...).WithKeep(ms(r.Keep))
-	if r.Shared != nil && *r.Shared == 0 {
-		locker = c.ReadMutex(r.Keys...)
-	} else if r.Shared != nil {
-		locker = c.Semaphore(*r.Shared, r.Keys...)
-	}
-	locker = locker.WithTTL(ms(r.TTL))
-	var lock *seckill.Lock
-	if r.Wait == 0 {
-		lock, err = locker.TryLock(ctx)
-	} else {
-		waiting, cancel := context.WithTimeout(ctx, ms(r.Wait))
-		defer cancel()
-		lock, err = locker.Lock(waiting)
-	}
-	if errors.Is(err, seckill.ErrBusy) || errors.Is(err, context.DeadlineExceeded) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	defer func() { err = errors.Join(err, lock.Unlock()) }()
-	r.say(object{"note": "held", "token": lock.Token(), "fence": lock.Fence()})
-	for {
-		select {
-		case <-ctx.Done():
-			return false, ctx.Err()
-		case <-lock.Context().Done():
-			return false, context.Cause(lock.Context())
-		case word := <-r.words:
-			if word == "release" {
-				return true, nil
-			}
-			note := object{"note": "reentered"}
-			if err := locker.Do(lock.Context(), func(_ context.Context, fence int64) error {
-				note["fence"] = fence
-				return nil
-			}); err != nil {
-				return false, err
-			}
-			r.say(note)
-		}
-	}
-}
-
-func (r *request) read(ctx context.Context, c client) error {
-	subscription := seckill.Subscription{
-		Stream: r.Stream, Group: r.Group, Consumer: r.Consumer, TakeOver: ms(r.Idle), Trim: r.Trim, Replicas: r.Replicas,
-	}
-	return c.ReadEvents(ctx, subscription, func(ctx context.Context, event seckill.Event) error {
-		note := plain(event).(object)
-		note["note"] = "event"
-		r.say(note)
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case word := <-r.words:
-			if word == "fail" {
-				return errors.New("the handler was told to fail")
-			}
-			return nil
-		}
-	})
-}
-
-func (r *request) load(ctx context.Context, c client) (int64, error) {
-	var (
-		callers sync.WaitGroup
-		total   atomic.Int64
-		isOver  atomic.Bool
-	)
-	failures := make([]error, r.Callers)
-	time.AfterFunc(ms(r.Ms), func() { isOver.Store(true) })
-	for caller := range r.Callers {
-		callers.Go(func() {
-			// Each caller has a context of its own, as each request of a web server has.
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			prefix, count := fmt.Appendf(make([]byte, 0, 64), "%s-%d-", r.Prefix, caller), int64(0)
-			for ; !isOver.Load(); count++ {
-				status, err := r.buyOne(ctx, c, string(strconv.AppendInt(prefix, count, 10)))
-				if status != seckill.OK {
-					failures[caller] = fmt.Errorf("status %q: %w", status, err)
-					break
-				}
-			}
-			total.Add(count)
-		})
-	}
-	callers.Wait()
-	return total.Load(), errors.Join(failures...)
-}
-
-func (r *request) buyOne(ctx context.Context, c client, id string) (seckill.Status, error) {
-	if r.Sha == "" {
-		receipt, err := c.Sale(r.Key).Buy(ctx, seckill.Purchase{Quantity: 1, Buyer: id, Order: id})
-		return receipt.Status, err
-	}
-	var script *redis.Cmd
-	if r.Replicas == 0 {
-		script = c.rdb.EvalSha(ctx, r.Sha, []string{r.Key}, 1, id, id)
-	} else {
-		pipe := c.rdb.Pipeline()
-		script = pipe.EvalSha(ctx, r.Sha, []string{r.Key}, 1, id, id)
-		pipe.Do(ctx, "WAIT", r.Replicas, 1000)
-		if _, err := pipe.Exec(ctx); err != nil {
-			return "", err
-		}
-	}
-	reply, err := script.Slice()
-	if err != nil {
-		return "", err
-	}
-	return seckill.Status(reply[0].(string)), nil
 }

@@ -28,9 +28,9 @@ test-clients: known-clients build server $(RAW_EXAMPLES:%=example-%) ## Test the
 lint-examples: known-clients $(RAW_EXAMPLES:%=lint-example-%) ## Lint and type-check the client libraries and the examples (ONLY=go)
 	$(call each_library,lint)
 
-bench-clients: known-clients build server ## Measure each client library beside a Lua script (ONLY=go ROUND_MS=1800)
+bench-clients: known-clients build server ## Measure each client library beside Lua, and update docs/clients.md (ONLY=go ROUND_MS=1800)
 	$(call each_library,drivers)
-	SECKILL_MODULE=$(MODULE) cargo run --locked --quiet -p conformance --bin bench-clients -- $(ROUND_MS) $(LIBRARIES)
+	SECKILL_MODULE=$(MODULE) cargo run --locked --quiet -p conformance --bin bench-clients -- $(ROUND_MS) $(if $(ONLY),$(LIBRARIES))
 
 known-clients:
 	@$(if $(LIBRARIES)$(RAW_EXAMPLES),,$(error ONLY must name go, java, node, python, jedis, php or rust))

@@ -1,7 +1,9 @@
 //! The servers of one scenario. Its keys carry the tag `{b}`, which on a cluster starts on the node with a replica.
 
 use acceptance::Proxy;
-use harness::{Client, Cluster, Protocol, SentinelGroup, Server, ServerBuilder, wait_until};
+use harness::{
+    Client, Cluster, Protocol, SENTINEL_SERVICE, SentinelGroup, Server, ServerBuilder, wait_until,
+};
 use serde_json::{Value, json};
 
 use crate::{Driver, Library};
@@ -29,6 +31,8 @@ pub enum Move {
     SentinelCrash,
     /// A crash whose victim is back, as a primary, before the Sentinel has announced its successor.
     SentinelEarlyReturn,
+    /// A crash whose victim is back, empty, before the Sentinel has noticed.
+    SentinelRestart,
     ClusterFailover,
     ClusterCrash,
     Reshard,
@@ -39,7 +43,10 @@ impl Move {
         match self {
             Self::Reconnect => Topology::Single,
             Self::Failover => Topology::Pair,
-            Self::SentinelFailover | Self::SentinelCrash | Self::SentinelEarlyReturn => Topology::Sentinel,
+            Self::SentinelFailover
+            | Self::SentinelCrash
+            | Self::SentinelEarlyReturn
+            | Self::SentinelRestart => Topology::Sentinel,
             Self::ClusterFailover | Self::ClusterCrash | Self::Reshard => Topology::Cluster,
         }
     }
@@ -189,12 +196,29 @@ impl Site {
             }
             (Servers::Sentinel(group), Move::SentinelCrash) => group.crash_and_fail_over(),
             (Servers::Sentinel(group), Move::SentinelEarlyReturn) => group.crash_and_return_early(),
+            (Servers::Sentinel(group), Move::SentinelRestart) => restart_unnoticed(group),
             (Servers::Sentinel(group), _) => group.force_failover(),
             (Servers::Cluster(cluster), Move::ClusterCrash) => cluster.crash_and_fail_over(0),
             (Servers::Cluster(cluster), Move::ClusterFailover) => cluster.promote(cluster.replica_of(0)),
             (Servers::Cluster(cluster), _) => cluster.reshard(TAG, 2),
         }
     }
+}
+
+fn restart_unnoticed(group: &mut SentinelGroup) {
+    let old = group.primary().port();
+    group.primary_mut().restart();
+    let mut sentinel = Client::connect(group.sentinel_port(), Protocol::Resp2).expect("the Sentinel serves");
+    let mut set_down_after = |ms: u32| {
+        assert_eq!(
+            sentinel.call(format!("SENTINEL SET {SENTINEL_SERVICE} down-after-milliseconds {ms}")),
+            "OK"
+        );
+    };
+    set_down_after(2000);
+    wait_until("the Sentinel names the replica", || group.primary().port() != old);
+    set_down_after(60_000);
+    group.wait_until_settled();
 }
 
 /// The object `base`, with the fields of `changes` added or replaced.

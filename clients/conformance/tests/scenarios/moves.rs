@@ -10,7 +10,8 @@ use harness::{PATIENCE, SENTINEL_SERVICE, Server, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::{
-    LOCK, LONG, SALE, STREAM, create_sale, hold, is_free, lock, read, release, sold, wait_for_waiters,
+    LOCK, LONG, SALE, STREAM, check, create_sale, handle, hold, is_free, lock, pending, purchase, read,
+    release, sell, sold, wait_for_waiters,
 };
 
 pub fn purchases_are_made_once(driver: &Driver, change: Move) {
@@ -133,4 +134,31 @@ pub fn a_failover_is_followed_past_a_dead_sentinel(driver: &Driver) {
         let order = order.as_str().expect("an order id is text");
         ask(format!("SECKILL.ORDER {SALE} {order}")).is_some_and(|order| !order.is_nil())
     });
+}
+
+/// The application keeps running while its only server comes back with nothing.
+pub fn a_lone_primary_restarts_empty(driver: &Driver) {
+    let mut site = Site::start(Topology::Single);
+    let (library, mut raw) = (site.library(driver), sell(&site, 1));
+    let (reader, holder) = (read(&library, json!({})), hold(&library, LOCK, 9000));
+    handle(&reader, json!({"order": "o0"}));
+    wait_until("the event is acknowledged", || pending(&mut raw) == 0);
+    let waiter = lock(&library, LOCK, LONG);
+    wait_for_waiters(&mut raw, LOCK, 1);
+    site.restart_primary();
+
+    check!(library, "create" {"key": SALE, "stock": 1, "settings": {"stream": STREAM}} => true);
+    // An attempt on a connection that the crash closed leaves the outcome unknown. The next one is sure.
+    let first = library.start("buy", purchase("o1")).answer().expect_err("the sale is stopped");
+    assert!(first.kind == "lostwrites" || first.message.contains("LOSTWRITES"), "{first:?}");
+    library.start("buy", purchase("o1")).failure("lostwrites");
+
+    // The waiter is served with no operator's help, but not before the forgotten holder has been told.
+    waiter.note("held");
+    assert!(holder.line_within(Duration::ZERO).is_some_and(|end| end["error"] == "lost"));
+    release(&waiter);
+
+    check!(library, "recover" {"key": SALE} => null);
+    check!(library, "buy" (purchase("o1")) => {"status": "OK", "taken": 1});
+    handle(&reader, json!({"order": "o1"}));
 }

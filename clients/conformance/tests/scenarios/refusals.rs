@@ -8,14 +8,18 @@ use harness::wait_until;
 use serde_json::json;
 
 use crate::support::{
-    LOCK, LONG, SALE, STREAM, check, create_sale, errors, let_requests_start, lock, occupy, purchase, read,
-    release, sold,
+    LOCK, LONG, SALE, STREAM, check, create_sale, errors, handle, let_requests_start, lock, occupy, purchase,
+    read, release, sold,
 };
 
 pub fn pass_for_buyers_and_readers(driver: &Driver, trouble: Trouble) {
     let site = Site::start(Topology::Single);
     let (library, mut raw) = (site.library(driver), create_sale(&site, &format!("5 STREAM {STREAM}")));
     assert_eq!(raw.call(format!("SECKILL.DECR {SALE} ORDER before"))[0], "OK");
+    // One reader meets the trouble while it runs, and the other at its start.
+    let running = read(&library, json!({"group": "running"}));
+    handle(&running, json!({"order": "before"}));
+    wait_until("it is acknowledged", || raw.call(format!("XPENDING {STREAM} running"))[0] == "0");
     let (reader, buyer) = trouble.during(site.primary(), || {
         let (reader, buyer) = (read(&library, json!({"report": true})), library.start("buy", purchase("o1")));
         reader.note("trouble");
@@ -23,7 +27,7 @@ pub fn pass_for_buyers_and_readers(driver: &Driver, trouble: Trouble) {
             assert!(buyer.failure("failed").message.contains("OOM"));
             return (reader, None);
         }
-        assert_eq!(buyer.line_within(Duration::from_millis(500)), None);
+        assert_eq!(buyer.line_within(Duration::from_secs(2)), None);
         (reader, Some(buyer))
     });
     assert_eq!(buyer.unwrap_or_else(|| library.start("buy", purchase("o1"))).result()["status"], "OK");
@@ -31,6 +35,7 @@ pub fn pass_for_buyers_and_readers(driver: &Driver, trouble: Trouble) {
         assert_eq!(reader.note_after("trouble", "event")["order"], order);
         reader.tell("done");
     }
+    handle(&running, json!({"order": "o1"}));
 }
 
 pub fn make_a_crowd_back_off_as_a_whole(driver: &Driver) {

@@ -187,9 +187,6 @@ mod java {
     mod oldest {
         oldest_driver!("java/driver-oldest");
     }
-    mod oldest {
-        oldest_driver!("java/driver-oldest");
-    }
     package!("java");
 }
 

@@ -273,7 +273,7 @@ fn batch<H: Host>(
             outcomes.push(outcome);
         };
         match transaction.sale().map(|mut sale| sale.batch(&list.valid, answer)) {
-            Some(result) => result.map_err(|(_, error)| error)?,
+            Some(result) => result?,
             None => batch_from_counter(transaction, &list.valid, &mut outcomes)?,
         }
         if outcomes.iter().any(|outcome| outcome.is_repeat) {

@@ -5,7 +5,7 @@ use super::definition::{Description, Mode, command};
 use super::grammar::{Argument, options};
 use super::outcome::{answer, mark_if_repeat};
 use crate::engine::Engine;
-use crate::engine::host::Host;
+use crate::engine::host::{Host, Key};
 use crate::engine::reply::{Answer, Counts, Error, Reply};
 use crate::engine::sale::events;
 use crate::engine::sale::transaction::{WriteRefusals, sale_in};
@@ -119,6 +119,7 @@ fn create<H: Host>(
     let now_ms = engine.now_ms();
     let if_new = |sale: Option<&Sale>| sale.is_none().then(|| Sale::check_create(change, now_ms)).transpose();
     let Some(settings) = check(host, &key[0], if_new)? else {
+        remake_stream(engine, host, &key[0], change);
         return Ok(Answer::OnceReplicated(false.into()));
     };
     let seed = prepare(host, &key[0], change)?;
@@ -127,6 +128,18 @@ fn create<H: Host>(
         transaction.create(|changes| Sale::create(stock, settings, || seed, changes));
     });
     Ok(Answer::OnceReplicated(true.into()))
+}
+
+/// For a `CREATE` of a sale that exists: makes the sale's own stream again, if it is named and is missing.
+fn remake_stream<H: Host>(engine: &mut Engine<H>, host: &mut H, name: &H::Str, change: &SettingsChange) {
+    let Some(stream) = change.stream.filter(|stream| !stream.is_empty()) else { return };
+    let is_own = host.open_one(name, |key| {
+        key.value::<Sale>().is_some_and(|sale| *sale.value.settings().stream == *stream)
+    });
+    // The sale exists, so a stream that cannot be made is no reason to fail. Its events wait.
+    if is_own && events::prepare_stream(host, name, stream).is_ok() {
+        engine.send_backlog(host, name);
+    }
 }
 
 command! {

@@ -31,7 +31,8 @@ impl Argument for Row {
     ) -> Result<JoinedNames, Error> {
         match words.bytes(Self::KEYWORD)? {
             word if is_keyword(word, Self::KEYWORD) => Self::NAMES.read(words, Some(Self::KEYWORD)),
-            word => Err(unknown_option(word, &[Self::KEYWORD], false)),
+            word if words.take_no_wait(word)? => self.read(words, None),
+            word => Err(unknown_option(word, &[Self::KEYWORD], true)),
         }
     }
 

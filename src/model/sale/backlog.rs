@@ -61,12 +61,9 @@ impl Backlog {
         is_new
     }
 
-    /// Removes the oldest `count` events, of which there must be that many.
+    /// Removes the oldest `count` events, which must leave at least one.
     pub fn pop(&mut self, mut count: u64) {
         self.first += count;
-        if self.len() == 0 {
-            return *self = Self::default();
-        }
         while let Some(page) = self.pages.front_mut().filter(|_| count != 0) {
             if count < page.len {
                 self.sent_bytes += Event::length_of_first(count, &page.events.bytes()[self.sent_bytes..]);

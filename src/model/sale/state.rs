@@ -45,7 +45,8 @@ pub struct Sale {
 pub(super) struct Extras {
     pub restocks: Index,
     pub count: StockCount,
-    pub backlog: Backlog,
+    /// There while events wait.
+    pub backlog: Option<Box<Backlog>>,
     /// There while an order is queued, and for good once there is a draw.
     pub queue: Option<Box<Queue>>,
     /// There in a sale of seats or codes.
@@ -142,19 +143,24 @@ impl Sale {
     /// How many events have yet to reach the stream.
     #[inline]
     pub fn waiting_events(&self) -> u64 {
-        self.extras.as_ref().map_or(0, |extras| extras.backlog.len())
+        self.waiting().map_or(0, Backlog::len)
     }
 
     /// The same, but 0 while they are simply on their way.
     #[inline]
     pub fn backlog_len(&self) -> u64 {
-        let is_stuck = self.extras.as_ref().is_some_and(|extras| extras.backlog.is_stream_unreachable);
+        let is_stuck = self.waiting().is_some_and(|backlog| backlog.is_stream_unreachable);
         if is_stuck { self.waiting_events() } else { 0 }
     }
 
     /// The events that wait for the stream, oldest first.
     pub(super) fn backlog(&self) -> impl Iterator<Item = Event<'_>> {
-        self.extras.iter().flat_map(|extras| extras.backlog.events())
+        self.waiting().into_iter().flat_map(Backlog::events)
+    }
+
+    #[inline]
+    pub(super) fn waiting(&self) -> Option<&Backlog> {
+        self.extras.as_ref()?.backlog.as_deref()
     }
 
     pub fn order(&self, id: &[u8]) -> Option<Order<'_>> {
@@ -201,7 +207,7 @@ impl Sale {
             + self.buyer_count() / 64
             + self.units().map_or(0, Units::allocations)
             + self.queue().map_or(0, |queue| queue.list.allocations())
-            + self.extras.as_ref().map_or(0, |extras| extras.backlog.page_count())
+            + self.waiting().map_or(0, Backlog::page_count)
     }
 
     pub(super) fn find_order(&self, id: Id) -> Option<Position> {

@@ -54,8 +54,10 @@ impl<'a> SaleWriter<'a> {
     /// Appends up to `most` of the oldest events that wait to `Changes::events`, but none of a round after
     /// `safe_round`, and gives how many. They stay in the sale until `dequeue`.
     pub fn copy_safe_events(&mut self, safe_round: u64, most: usize) -> u64 {
-        let Some(extras) = &mut self.sale.extras else { return 0 };
-        extras.backlog.copy_up_to(safe_round, most as u64, &mut self.changes.events)
+        let Some(backlog) = self.sale.extras.as_mut().and_then(|extras| extras.backlog.as_mut()) else {
+            return 0;
+        };
+        backlog.copy_up_to(safe_round, most as u64, &mut self.changes.events)
     }
 
     /// That many of the oldest events that wait have reached the stream.
@@ -208,10 +210,10 @@ impl<'a> SaleWriter<'a> {
 
 /// Takes a part of the sale, so that the event can borrow from another.
 fn publish(extras: &mut Option<Box<Extras>>, changes: &mut Changes, event: &Event) {
-    if changes.round == 0 && extras.as_ref().is_none_or(|extras| extras.backlog.len() == 0) {
+    if changes.round == 0 && extras.as_ref().is_none_or(|extras| extras.backlog.is_none()) {
         return changes.events.push(event);
     }
-    let backlog = &mut extras.get_or_insert_default().backlog;
+    let backlog = extras.get_or_insert_default().backlog.get_or_insert_default();
     if changes.round != 0 && backlog.enter_round(changes.round) {
         changes.waiting.first_of_round = Some(changes.round);
     }

@@ -59,7 +59,7 @@ fn only_a_successful_create_or_alter_that_names_the_stream_makes_it() {
          replica: TYPE out ; XLEN out ; XINFO GROUPS out => [stream 0 []]
          SECKILL.ALTER s PAUSE STREAM text ~> WRONGTYPE STREAM
          DEL out
-         SECKILL.CREATE s 9 STREAM out ~> 0
+         SECKILL.CREATE s 9 STREAM other ~> 0
          SECKILL.ALTER s HOLD 0
          SECKILL.DECR s
          EXISTS out => 0
@@ -70,6 +70,21 @@ fn only_a_successful_create_or_alter_that_names_the_stream_makes_it() {
          SECKILL.ALTER s STREAM old
          SECKILL.DECR s
          XRANGE old - + => [[1-1 [some thing]] [_ {event sold}]]",
+    );
+}
+
+#[test]
+fn the_same_create_makes_a_deleted_stream_again_and_the_backlog_goes_out() {
+    play(
+        "SECKILL.CREATE s 999 STREAM out ; DEL out
+         times 100 SECKILL.DECR s ORDER o#
+         SECKILL.INFO s ..> {backlog 100}
+         SET out text
+         SECKILL.CREATE s 999 STREAM out => 0
+         DEL out
+         SECKILL.CREATE s 999 STREAM out ; TYPE out => [0 stream]
+         replica: XLEN out ..> 100
+         SECKILL.INFO s => {backlog 0 sold 100}",
     );
 }
 

@@ -16,6 +16,7 @@ fn a_row_is_added_whole_and_once() {
          SECKILL.CREATE s 0 SEATS ; SECKILL.SEATMAP s => [1 '']
          SECKILL.ADDUNITS s A units 2 A1 <128> => [OK 2 2]
          SECKILL.ADDUNITS s A UNITS 2 A1 <128> => [OK 2 0]
+         SECKILL.ADDUNITS s A NOWAIT UNITS 2 A1 <128> ; SECKILL.ADDUNITS s A UNITS 2 A1 <128> NOWAIT => [[OK 2 0] [OK 2 0]]
          SECKILL.ADDUNITS s A UNITS 1 A1 ~> [CONFLICT 2 0]
          SECKILL.ADDUNITS s B UNITS 2 B1 A1 ~> [CONFLICT 2 0]
          SECKILL.ADDUNITS s <256> UNITS 1 B1 => [OK 3 1]

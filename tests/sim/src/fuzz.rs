@@ -96,7 +96,9 @@ fn use_up(mut sale: Sale) {
     };
     let (now_ms, a) = (1_800_000_000_000, Some(&b"a"[..]));
     let purchase = Purchase { buyer: a, order: a, data: a, may_queue: true, ..Purchase::default() };
-    run(&mut sale, now_ms, &|mut writer| _ = writer.batch(&[purchase; 2], |_, _| {}));
+    run(&mut sale, now_ms, &|mut writer| {
+        _ = writer.check_purchase(&purchase).and_then(|()| writer.batch(&[purchase; 2], |_, _| {}));
+    });
     run(&mut sale, now_ms, &|mut writer| _ = writer.add_units(b"new", NameList(b"x\ny\nz")));
     let [x, y] = [b"x", b"y"].map(|name| NameList(name));
     for (order, choice) in [(b"p", Choice::Pick(x)), (b"t", Choice::Together)] {

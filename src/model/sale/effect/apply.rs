@@ -4,6 +4,7 @@
 //! A command has found and hashed its order already, so it calls the function for its effect directly.
 
 use super::encode::SaleEffect;
+use crate::model::sale::backlog::Backlog;
 use crate::model::sale::buyers::Lookup;
 use crate::model::sale::order::{Edit, Mark, Order, Standing, State};
 use crate::model::sale::queue::Draw;
@@ -84,23 +85,26 @@ impl Sale {
                 self.buyers.set_period_use(&self.log, &buyer, used);
             }
             (&SkipTo(number), _) => self.log.skip_to(number),
-            (Defer(event), _) => _ = self.extras.get_or_insert_default().backlog.push(event),
-            (StreamUnreachable, _) => {
-                self.extras.get_or_insert_default().backlog.is_stream_unreachable = true
-            }
+            (Defer(event), _) => _ = self.backlog_mut().push(event),
+            (StreamUnreachable, _) => self.backlog_mut().is_stream_unreachable = true,
             (Enqueue(event), _) => {
                 self.apply_unchecked(&Defer(*event), None);
                 self.apply_unchecked(&StreamUnreachable, None);
             }
-            (&Dequeue(count), _) => self.extras.get_or_insert_default().backlog.pop(count),
+            (&Dequeue(count), _) if count < self.waiting_events() => self.backlog_mut().pop(count),
+            (Dequeue(_), _) => self.extras.iter_mut().for_each(|extras| extras.backlog = None),
         }
+    }
+
+    fn backlog_mut(&mut self) -> &mut Backlog {
+        self.extras.get_or_insert_default().backlog.get_or_insert_default()
     }
 
     /// For a copy, whose events would be mistaken for the original's. Every server makes its own copy, so
     /// this needs no effect.
     pub fn drop_stream(&mut self) {
         self.settings.stream = Box::default();
-        self.extras.iter_mut().for_each(|extras| extras.backlog = Default::default());
+        self.extras.iter_mut().for_each(|extras| extras.backlog = None);
     }
 
     pub(crate) fn find_buyer<'a>(&self, id: Option<&'a [u8]>) -> Option<Lookup<'a>> {

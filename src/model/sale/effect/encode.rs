@@ -333,6 +333,11 @@ impl<'a> Effect<'a> for SaleEffect<'a> {
         })
     }
 
+    /// Snapshots in formats 1 and 2 lack the records' numbers.
+    fn is_in_fingerprint(&self) -> bool {
+        !matches!(self, Self::SkipTo(_))
+    }
+
     /// Buyers' accounts are listed as they lie in memory.
     fn has_fixed_place(&self) -> bool {
         !matches!(self, Self::Sell { .. } | Self::SetPeriodUse { .. })

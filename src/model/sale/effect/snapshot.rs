@@ -150,13 +150,12 @@ impl Persistent for Sale {
     }
 
     fn heap_bytes(&self) -> usize {
-        let of_extras = |extras: &Extras| {
-            size_of::<Extras>() + extras.restocks.heap_bytes() + extras.backlog.heap_bytes()
-        };
+        let of_extras = |extras: &Extras| size_of::<Extras>() + extras.restocks.heap_bytes();
         self.settings.stream.len()
             + self.log.heap_bytes()
             + self.orders.heap_bytes()
             + self.buyers.heap_bytes()
+            + self.waiting().map_or(0, |backlog| size_of_val(backlog) + backlog.heap_bytes())
             + self.units().map_or(0, Units::heap_bytes)
             + self.queue().map_or(0, |queue| size_of::<Queue>() + queue.list.heap_bytes())
             + self.extras.as_deref().map_or(0, of_extras)

@@ -128,23 +128,20 @@ impl SaleWriter<'_> {
         self.buy(purchase, &purchase.ids(), &mut Budget::for_lines(1))
     }
 
-    /// Makes each purchase in turn, and gives its outcome and the sale to `answer`. An error comes with the number of
-    /// its purchase, from 0, and means that no purchase took anything.
+    /// Makes each purchase in turn, and gives its outcome and the sale to `answer`. Each has passed
+    /// `check_purchase`. An error means that no purchase took anything.
     pub fn batch(
         &mut self,
         purchases: &[Purchase],
         mut answer: impl FnMut(Outcome, &Sale),
-    ) -> Result<(), (usize, RequestError)> {
-        for (number, purchase) in purchases.iter().enumerate() {
-            self.check_purchase(purchase).map_err(|error| (number, error))?;
-        }
+    ) -> Result<(), RequestError> {
+        debug_assert!(purchases.iter().all(|purchase| self.check_purchase(purchase).is_ok()));
         let (mut budget, mut all_ids) = (Budget::for_lines(1), [Ids::default(); LOOKAHEAD]);
-        for (group, purchases) in purchases.chunks(LOOKAHEAD).enumerate() {
+        for purchases in purchases.chunks(LOOKAHEAD) {
             all_ids.iter_mut().zip(purchases).for_each(|(ids, purchase)| *ids = purchase.ids());
             self.fetch_slots(&all_ids[..purchases.len()]);
-            for (number, (purchase, ids)) in purchases.iter().zip(&all_ids).enumerate() {
-                let outcome = self.buy(purchase, ids, &mut budget);
-                answer(outcome.map_err(|error| (group * LOOKAHEAD + number, error))?, self.sale);
+            for (purchase, ids) in purchases.iter().zip(&all_ids) {
+                answer(self.buy(purchase, ids, &mut budget)?, self.sale);
             }
         }
         Ok(())

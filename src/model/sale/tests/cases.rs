@@ -67,15 +67,6 @@ fn the_largest_numbers_balance_and_are_stored() {
 }
 
 #[test]
-fn a_mistake_in_a_batch_is_numbered_and_changes_nothing() {
-    let mut shop = Shop::new(100, SettingsChange::default());
-    let mut purchases = [Purchase::default(); 40];
-    purchases[33].may_queue = true;
-    let result = shop.writer().batch(&purchases, |_, _| panic!("nothing is answered"));
-    assert_eq!((result, shop.effect_count()), (Err((33, RequestError::QueueWithoutOrder)), 0));
-}
-
-#[test]
 fn a_draw_shows_its_commitment_at_once_and_its_seed_afterwards() {
     let start_ms = Some(START_MS + 1);
     let mut shop =

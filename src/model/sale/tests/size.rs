@@ -4,6 +4,7 @@ use super::shop::*;
 use crate::codec::limits::{MAX_UNITS, NEVER};
 use crate::codec::payload::{Persistent, reloaded};
 use crate::model::sale::effect::SaleEffect;
+use crate::model::sale::state::Extras;
 use crate::model::sale::{Sale, SettingsChange, Settlement, State};
 use crate::model::status::Status;
 
@@ -28,6 +29,7 @@ fn a_sale_with_one_hold_takes_little_more_than_its_ids() {
     shop.buy(1, 1, held_for(600_000));
     let bytes = [size_of::<Sale>(), shop.sale.heap_bytes()];
     assert!(bytes[0] <= 224 && bytes[1] <= 64, "{bytes:?}");
+    assert!(size_of::<Extras>() <= 128, "what only some sales need belongs in a box");
 }
 
 #[test]

@@ -283,15 +283,19 @@ impl World {
 
     fn batch(&mut self, sale: usize, purchases: &[Purchase]) {
         let (site, mut outcomes) = (&mut self.sites[sale], Vec::new());
-        let result = site.writer(self.bar).batch(purchases, |outcome, _| outcomes.push(outcome));
-        for (outcome, purchase) in outcomes.iter().zip(purchases) {
+        let writer = site.writer(self.bar);
+        let (purchases, wrong): (Vec<_>, Vec<_>) =
+            purchases.iter().copied().partition(|purchase| writer.check_purchase(purchase).is_ok());
+        wrong.iter().for_each(|purchase| assert!(site.naive.buy(purchase).is_err()));
+        let result = site.writer(self.bar).batch(&purchases, |outcome, _| outcomes.push(outcome));
+        for (outcome, purchase) in outcomes.iter().zip(&purchases) {
             assert_eq!(Ok(*outcome), site.naive.buy(purchase));
         }
         match result {
             Ok(()) => assert_eq!(outcomes.len(), purchases.len()),
-            Err((number, error)) => {
+            Err(error) => {
                 assert!(outcomes.iter().all(|outcome| outcome.moved == 0));
-                assert_eq!(site.naive.buy(&purchases[number]), Err(error));
+                assert_eq!(site.naive.buy(&purchases[outcomes.len()]), Err(error));
             }
         }
     }

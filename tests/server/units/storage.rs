@@ -1,6 +1,9 @@
-//! Names last through reloads, rewrites, failovers and `RETAIN`.
+//! Names last through reloads, rewrites, failovers, slot moves and `RETAIN`.
 
-use crate::support::Pair;
+use harness::{Cluster, wait_until};
+
+use crate::support::steps::prepare;
+use crate::support::{Pair, play};
 
 #[test]
 fn every_unit_keeps_its_state_and_its_row() {
@@ -26,4 +29,47 @@ fn every_unit_keeps_its_state_and_its_row() {
         );
         pair.primary.assert_replica_matches(&pair.replica);
     }
+}
+
+/// The hall is large enough for its snapshot to have several parts.
+#[test]
+fn a_hall_moves_to_another_node_with_its_rows_and_holds() {
+    let cluster = Cluster::start(2);
+    let from = cluster.owner("hall");
+    let mut client = cluster.client(from);
+    let row = |row| {
+        let names: String = (0..100).map(|seat| format!(" {row}-{seat}")).collect();
+        format!("SECKILL.ADDUNITS hall {row} UNITS 100{names}")
+    };
+    prepare(&mut client, ["SECKILL.CREATE hall 0 SEATS".into()].into_iter().chain((0..100).map(row)));
+    prepare(
+        &mut client,
+        ["SECKILL.DECR hall 99 ORDER sold", "SECKILL.DECR hall ORDER held HOLD 600000 PICK 1 1-1"],
+    );
+    let map = client.call("SECKILL.SEATMAP hall");
+    let move_slot =
+        if cluster.migrates_atomically() { Cluster::migrate_atomically } else { Cluster::reshard };
+    move_slot(&cluster, "hall", 1 - from);
+
+    let mut client = cluster.client(1 - from);
+    assert_eq!(client.call("SECKILL.SEATMAP hall"), map);
+    assert_eq!(client.call("SECKILL.DECR hall 2 ORDER new TOGETHER"), "[OK 9898 2 [1-2 1-3]]");
+    prepare(
+        &mut client,
+        [format!("SECKILL.IMPORT hall held held 1 DEADLINE {}", cluster.client(from).now_ms())],
+    );
+    wait_until("the seat is free", || client.call("SECKILL.UNITS hall 101 COUNT 1")[1] == "[[1-1 free nil]]");
+}
+
+#[test]
+fn a_full_server_takes_no_more_seats_but_gives_them_back() {
+    play(
+        "SECKILL.CREATE s 0 SEATS ; SECKILL.ADDUNITS s A UNITS 3 A1 A2 A3 ; SECKILL.DECR s 2 ORDER o HOLD 600000
+         events
+         CONFIG SET maxmemory 1
+         SECKILL.ADDUNITS s B UNITS 1 B1 ~> OOM
+         SECKILL.AMEND s o 0 swap DROP 1 A1 PICK 1 A3 ~> OOM
+         SECKILL.AMEND s o -1 less DROP 1 A1 ; SECKILL.CONFIRM s o => [[OK 1 1] [OK 1]]
+         SECKILL.UNITS s 0 => [_ [[A1 free nil] [A2 sold o] [A3 free nil]]]",
+    );
 }

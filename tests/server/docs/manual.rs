@@ -63,7 +63,10 @@ fn the_reference_agrees_with_command_docs() {
         let name = section.lines().next().unwrap();
         let docs = &client.call(format!("COMMAND DOCS {name}"))[1];
         let syntax: Vec<_> = section.split("\n\n").nth(1).unwrap().split_whitespace().collect();
-        assert_eq!(syntax.join(" "), format!("{name} {}", syntax_of(docs.field("arguments"), " ")));
+        assert_eq!(
+            syntax.join(" "),
+            format!("{name} {}", syntax_of(docs.field("arguments"), " ")).trim_end()
+        );
         let complexity = section.lines().find_map(|line| line.strip_prefix("- Complexity: "));
         assert_eq!(complexity, Some(&*docs.field("complexity").text()), "{name}");
         assert!(section.contains("\n- Reply: "), "{name}");

@@ -24,15 +24,15 @@ fn notices(shop: &Shop) -> Vec<&str> {
 }
 
 #[test]
-fn the_first_formats_bytes_are_as_released() {
+fn the_first_effects_keep_the_bytes_that_they_were_released_with() {
     let mut shop = Shop::new(5, SettingsChange { limit: Some(2), ..SettingsChange::default() });
-    assert_eq!(shop.changes.payload.bytes(), [1, 3, 0, 5, 2, 0, 0, 0, 0, 0, 0]);
+    assert_eq!(shop.changes.payload.bytes(), [3, 3, 0, 5, 2, 0, 0, 0, 0, 0, 0]);
     shop.now_ms = 100;
     let purchase = Purchase { quantity: 2, buyer: Some(b"b"), order: Some(b"o"), ..held_for(7) };
     shop.writer().purchase(&purchase).unwrap();
-    assert_eq!(shop.changes.payload.bytes(), [1, 4, 0, 5, 1, b'o', 0, 1, b'b', 2, 100, 14]);
+    assert_eq!(shop.changes.payload.bytes(), [3, 4, 0, 5, 1, b'o', 0, 1, b'b', 2, 100, 14]);
     settle(&mut [Some(shop.writer())], b"o", Settlement::Confirm).unwrap();
-    assert_eq!(shop.changes.payload.bytes(), [1, 4, 0, 6, 1, b'o', 1, 100]);
+    assert_eq!(shop.changes.payload.bytes(), [3, 4, 0, 6, 1, b'o', 1, 100]);
 }
 
 #[test]

@@ -94,7 +94,7 @@ impl Site {
         let payload = self.replicate();
         let effects = effects_in(&payload);
         let backlogged = effects.iter().filter_map(|effect| match effect {
-            SaleEffect::Enqueue(event) => Some(*event),
+            SaleEffect::Defer(event) => Some(*event),
             _ => None,
         });
         for event in events.iter().chain(backlogged) {

@@ -58,6 +58,14 @@ groups:
         annotations:
           summary: "{{ $labels.node }} has events that cannot reach their stream. Run seckill doctor."
 
+      # Without Sentinel or a cluster, a dead replica is no longer listed, so seckill_up cannot show it.
+      - alert: SeckillReplicaGone
+        expr: seckill_replicas_in_step < max_over_time(seckill_replicas_in_step[1h]) and seckill_primary == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.node }} has fewer replicas in step than it had in the last hour."
+
       - alert: SeckillStateFileUnwritable
         expr: seckill_state_file_ok == 0
         labels: { severity: warning }

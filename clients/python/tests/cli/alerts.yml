@@ -19,10 +19,13 @@ tests:
       - { series: 'seckill_confirmations_too_late_total{node="restarted"}', values: "7x10 0x10" }
       - { series: 'seckill_sale_oldest_unread_seconds{sale="stuck"}', values: "0+15x20" }
       - { series: 'seckill_sale_oldest_unread_seconds{sale="read"}', values: "2x20" }
+      - { series: 'seckill_replicas_in_step{node="in-grace"}', values: "2 1x19" }
+      - { series: 'seckill_replicas_in_step{node="replica"}', values: "1 0x19" }
     promql_expr_test:
       - expr: count by (alertname, node, sale) (ALERTS{alertstate="firing"})
         eval_time: 4m45s
         exp_samples:
+          - { labels: '{alertname="SeckillReplicaGone", node="in-grace"}', value: 1 }
           - { labels: '{alertname="SeckillNotSelling", node="stopped"}', value: 1 }
           - { labels: '{alertname="SeckillLostWrites", node="stopped"}', value: 1 }
           - { labels: '{alertname="SeckillLostWrites", node="evicting"}', value: 1 }

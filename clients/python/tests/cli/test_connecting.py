@@ -8,6 +8,7 @@ import redis
 from harness import COMMAND, Server, Site, running, seckill, wait_until
 
 from seckill.cli.problems import Problem
+from seckill.cli.sale import Sale
 from seckill.cli.servers import Servers
 
 ONCE = "top", "--once", "--interval", "0.1"
@@ -131,8 +132,14 @@ def fail_over(sentinel: Server) -> bool:
         return False
 
 
+def test_a_sentinel_without_a_password_and_a_named_user(site: Site) -> None:
+    primary, _ = site.pair("appendonly yes", "user ops on >pw ~* +@all")
+    url = f"redis://ops:pw@{site.sentinel(primary).name}"
+    assert "0 findings on 2 servers" in seckill(url, "--sentinel-password", "none", "doctor").ok()
+
+
 def test_a_cluster_from_any_node(site: Site) -> None:
-    *primaries, replica = site.cluster("appendonly no")
+    *primaries, replica = site.cluster()
     keys = "{b}sale", "{c}sale", "{a}sale"
     file = site.file(ORDERS)
     for primary, key in zip(primaries, keys, strict=True):
@@ -144,10 +151,21 @@ def test_a_cluster_from_any_node(site: Site) -> None:
     report = replica.run("doctor").out
     assert (report.count("has no append-only"), report.count("has no replica")) == (4, 2)
 
+    # A sale that moves to another node meanwhile is followed there.
+    moving = Sale(Servers(replica.url, None, None), b"{c}sale")
+    source, target = primaries[1:]
+    slot, target_id = source.call("CLUSTER KEYSLOT {c}"), target.call("CLUSTER MYID")
+    target.call(f"CLUSTER SETSLOT {slot} IMPORTING", source.call("CLUSTER MYID"))
+    source.call(f"CLUSTER SETSLOT {slot} MIGRATING", target_id)
+    source.call("MIGRATE 127.0.0.1", target.port, "", 0, 60000, "KEYS", *source.client.scan_iter())
+    for primary in target, source, primaries[0]:
+        primary.call(f"CLUSTER SETSLOT {slot} NODE", target_id)
+    assert [order[b"order"] for page in moving.order_pages() for order in page] == [b"a"]
+
     crashed = primaries[2]
     crashed.kill()
     table = replica.run(*ONCE).ok()
-    assert "2 sales on 4 servers" in table
+    assert "1 sale on 4 servers" in table
     assert f"{crashed.name} cannot be reached" in table
     assert f"{crashed.name} cannot be reached" in replica.run("export", keys[2]).problem()
     crashed.start()

@@ -101,6 +101,16 @@ def test_the_runbook_after_lost_writes(site: Site, server: Server, monkeypatch: 
     assert server.call("SECKILL.DECR sale ORDER b")[0] == b"SOLDOUT"
 
 
+def test_after_lost_writes_the_only_advice_is_to_promote_the_replica(site: Site) -> None:
+    primary, replica = site.pair("seckill.replica-grace 600000")
+    primary.call("SECKILL.CREATE sale 2")
+    primary.kill()
+    primary.start()
+    result = replica.run("doctor")
+    assert [it for it in findings(result) if "AOF" not in it] == [f"{primary.name} has lost writes."]
+    assert "REPLICAOF NO ONE" in result.out
+
+
 def test_lost_locks_are_not_lost_orders(server: Server) -> None:
     server.call("SECKILL.LOCK lock 600000")
     server.kill()

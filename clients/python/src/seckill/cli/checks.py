@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .node import Node, parts
 from .servers import Layout, Member, replica_links
-from .stops import is_stopped, stops
+from .stops import has_lost_orders, is_stopped, stops
 from .terminal import count, shell_word
 
 Settings = dict[str, str]
@@ -115,7 +115,8 @@ def _storage(member: Member) -> Iterator[Finding]:
 
 def _replication(member: Member, layout: Layout) -> Iterator[Finding]:
     node = member.node
-    if member.slots and not any(other.primary is node for other in layout.members):
+    has_replica = member.number("seckill_replicas_missing") or any(it.primary is node for it in layout.members)
+    if member.slots and not has_replica:
         host, port = shell_word(node.options.get("host", "HOST")), node.options.get("port", "PORT")
         in_cluster = f"redis-cli --cluster add-node NEW_HOST:NEW_PORT {host}:{port} --cluster-slave"
         alone = f"redis-cli -h NEW_HOST REPLICAOF {host} {port}"
@@ -125,7 +126,8 @@ def _replication(member: Member, layout: Layout) -> Iterator[Finding]:
             "If its machine fails, selling stops and its orders may be lost.",
             f"Start another server with the module, and run: {command}",
         )
-    if not member.is_primary and member.info.get("master_link_status") != "up":
+    is_kept_away = any(it.node is member.primary and has_lost_orders(it) for it in layout.members)
+    if not member.is_primary and member.info.get("master_link_status") != "up" and not is_kept_away:
         yield Finding(
             f"{node.name} is not following its primary",
             "If it is promoted, the orders that it lacks sell again.",

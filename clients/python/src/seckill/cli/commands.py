@@ -71,7 +71,7 @@ def _fail(line: str) -> NoReturn:
     "--sentinel-password",
     envvar="SECKILL_SENTINEL_PASSWORD",
     show_envvar=True,
-    help="The Sentinels' password, if it is not the servers'.",
+    help="The Sentinels' password, if the URL's does not fit them. Any word will do if they have none.",
 )
 @click.version_option(package_name="seckill")
 @click.pass_context

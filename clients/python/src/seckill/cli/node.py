@@ -1,8 +1,9 @@
 """One server, and its raw replies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import hiredis  # type: ignore[import-not-found, unused-ignore]
 import redis
 
 from .._results import as_map, decode
@@ -10,6 +11,9 @@ from .problems import Problem, explain
 from .terminal import shell_word
 
 Command = Sequence[str | bytes | int]
+
+# redis-py's own packing would take a third of an import's time.
+_pack: Callable[..., bytes] = hiredis.pack_command
 
 
 def as_text_map(reply: list[bytes]) -> dict[str, str]:
@@ -42,7 +46,7 @@ class Node:
         try:
             connection: Any = self.pool.get_connection()
             try:
-                connection.send_packed_command([b"".join(connection.pack_commands(commands))])
+                connection.send_packed_command([b"".join(map(_pack, map(tuple, commands)))])
                 return [_read(connection) for _ in commands]
             finally:
                 self.pool.release(connection)

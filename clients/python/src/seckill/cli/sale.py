@@ -50,9 +50,10 @@ class Sale:
         return [self._node.checked(reply) for reply in self._deliver(commands)]
 
     def write(self, commands: Sequence[Command]) -> list[Any]:
-        """Waits for the replicas once. A mistake in one command is a `redis.ResponseError` in its place."""
-        if not commands:
-            return []
+        """Waits once for the replicas to have all writes so far, also those of an earlier run that was cut short.
+
+        A mistake in one command is a `redis.ResponseError` in its place.
+        """
         *replies, safe = self._deliver([*((*command, b"NOWAIT") for command in commands), ("SECKILL.SYNC",)])
         self._node.checked(safe)
         for reply in replies:

@@ -16,9 +16,7 @@ class Stop:
 
 def stops(member: Member) -> list[Stop]:
     found = []
-    wait = member.number("seckill_locks_wait_ms")
-    # Lost locks set seckill_lost_writes too, but they do not stop the selling.
-    if member.number("seckill_lost_writes") and not (wait and member.number("seckill_selling")):
+    if has_lost_orders(member):
         found.append(_lost_writes(member))
     if evicted := member.number("seckill_evicted_sales"):
         found.append(
@@ -28,7 +26,7 @@ def stops(member: Member) -> list[Stop]:
                 "Create each sale again, run `seckill import KEY FILE` on it, and then `seckill recover`.",
             )
         )
-    if wait:
+    if wait := member.number("seckill_locks_wait_ms"):
         found.append(
             Stop(
                 f"may have lost locks, and refuses some for {wait / 1000:,.0f} s more",
@@ -36,7 +34,8 @@ def stops(member: Member) -> list[Stop]:
                 "Wait, or stop the holders and run `seckill recover`.",
             )
         )
-    if missing := member.number("seckill_replicas_missing"):
+    # A primary that has lost writes keeps its replicas away itself.
+    if (missing := member.number("seckill_replicas_missing")) and not has_lost_orders(member):
         found.append(
             Stop(
                 f"is waiting for {count(missing, 'missing replica')}",
@@ -49,10 +48,12 @@ def stops(member: Member) -> list[Stop]:
 
 def _lost_writes(member: Member) -> Stop:
     if member.is_primary:
+        in_cluster = member.number("cluster_enabled")
+        promote = "CLUSTER FAILOVER FORCE" if in_cluster else "REPLICAOF NO ONE (Sentinel does that by itself)"
         return Stop(
             "has lost writes",
             "Units of the lost orders would sell again, and its replicas would drop what they still have.",
-            "Promote a replica that has the writes. "
+            f"If it had a replica, promote that one with {promote}. "
             "Without one, run `seckill import KEY FILE` on each sale, and then `seckill recover`.",
         )
     return Stop(
@@ -60,6 +61,12 @@ def _lost_writes(member: Member) -> Stop:
         "If it is promoted, it refuses purchases.",
         "Let it catch up with its primary. If it could not apply a write, restart it without its RDB and AOF.",
     )
+
+
+def has_lost_orders(member: Member) -> bool:
+    """Lost locks set seckill_lost_writes too, but they do not stop the selling."""
+    only_locks = member.number("seckill_locks_wait_ms") and member.number("seckill_selling")
+    return bool(member.number("seckill_lost_writes")) and not only_locks
 
 
 def is_stopped(member: Member) -> bool:

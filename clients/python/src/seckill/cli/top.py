@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from rich.cells import cell_len
 from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.table import Column, Table
@@ -17,10 +18,12 @@ from .watch import SaleFigures, Watcher
 
 _PARTS = ("sold", "█", "green"), ("held", "▒", "yellow"), ("available", "·", "bright_black")
 _STATE_STYLES = {"open": "green", "paused": "yellow", "notstarted": "cyan", "ended": "bright_black", "stopped": "red"}
-_NUMBER_COLUMNS = "Sold", "Held", "Avail", "Sold/s", "Queue", "Unread"
+_HEADINGS = "Sale", "State", "Sold", "Held", "Avail", "Sold/s", "Queue", "Unread"
 
 
 def top(servers: Servers, keys: Sequence[bytes], most: int, interval: float, once: bool) -> None:
+    if not out.is_terminal:
+        out.width = 10_000  # A pipe has no width to fit into.
     board = Board(Watcher(most, keys), keys)
     layout = servers.survey()
     layout.require_module()
@@ -31,8 +34,6 @@ def top(servers: Servers, keys: Sequence[bytes], most: int, interval: float, onc
         if board.sales:  # A rate takes two readings.
             time.sleep(interval)
             view = board.draw(servers.survey())
-        # A pipe has no width to fit into, so no key is cut short there.
-        out.width = out.width if out.is_terminal else 10_000
         out.print(view)
         return
     with Live(view, console=out, screen=True, auto_refresh=False) as live:
@@ -53,30 +54,27 @@ class Board:
 
     def draw(self, layout: Layout) -> RenderableType:
         earlier, self.sales = self.sales, {sale.key: sale for sale in self.watcher.refresh(layout)}
-        bar_width = 20 if out.width >= 100 else 10
-        table = Table(
-            Column("Sale", overflow="fold"),
-            Column("State", no_wrap=True),
-            Column("Stock", no_wrap=True),
-            *(Column(name, justify="right", no_wrap=True) for name in _NUMBER_COLUMNS),
-            box=None,
-            pad_edge=False,
-            collapse_padding=out.width < 100,
-        )
-        for key, sale in self.sales.items():
-            owner = layout.owner(key)
-            state = "stopped" if sale.state == "open" and owner and is_stopped(owner) else sale.state
-            table.add_row(
-                Text(label(decode(key))),
-                Text(state, _STATE_STYLES.get(state, "")),
-                bar(sale, bar_width),
-                *(f"{sale.numbers[name]:,}" for name, _, _ in _PARTS),
-                _rate(sale, earlier.get(key)),
-                f"{sale.numbers['queue']:,}",
-                f"{sale.unread + sale.numbers['backlog']:,}" if sale.stream else "-",
-            )
+        table = self._table([_cells(sale, earlier.get(key), layout) for key, sale in self.sales.items()])
         warnings = (Text(printable(warning), "bold red") for warning in self._warnings(layout))
         return Group(self._heading(layout), *warnings, Text(), table)
+
+    def _table(self, rows: list[list[str]]) -> Table:
+        """The bar gives way first on a narrow terminal, and then the keys wrap."""
+        gap = 2 if out.width >= 100 else 1
+        used = sum(max(map(cell_len, column)) + gap for column in zip(_HEADINGS, *rows, strict=True))
+        bar_width = min(max(out.width - used, 5), 20)
+        table = Table(
+            Column(_HEADINGS[0], overflow="fold"),
+            Column(_HEADINGS[1], no_wrap=True),
+            Column("Stock", no_wrap=True),
+            *(Column(name, justify="right", no_wrap=True) for name in _HEADINGS[2:]),
+            box=None,
+            padding=(0, gap, 0, 0),
+            pad_edge=False,
+        )
+        for sale, (key, state, *numbers) in zip(self.sales.values(), rows, strict=True):
+            table.add_row(Text(key), Text(state, _STATE_STYLES.get(state, "")), bar(sale, bar_width), *numbers)
+        return table
 
     def _heading(self, layout: Layout) -> Text:
         heading = Text(f"{count(len(self.sales), 'sale')} on {count(len(layout.members), 'server')}", "bold")
@@ -94,6 +92,18 @@ class Board:
                 warnings.append(str(problem))
             warnings += [f"{member.node.name} {stop.what}" for stop in stops(member)]
         return warnings + [f"{label(decode(key))} is not a sale" for key in self._named if key not in self.sales]
+
+
+def _cells(sale: SaleFigures, earlier: SaleFigures | None, layout: Layout) -> list[str]:
+    owner = layout.owner(sale.key)
+    return [
+        label(decode(sale.key)),
+        "stopped" if sale.state == "open" and owner and is_stopped(owner) else sale.state,
+        *(f"{sale.numbers[name]:,}" for name, _, _ in _PARTS),
+        _rate(sale, earlier),
+        f"{sale.numbers['queue']:,}",
+        f"{sale.unread + sale.numbers['backlog']:,}" if sale.stream else "-",
+    ]
 
 
 def bar(sale: SaleFigures, width: int) -> Text:

@@ -11,6 +11,8 @@ _MOST_UNITS = 2**53 - 1
 # PostgreSQL writes bytea this way.
 _HEX = r"\\x(?:[0-9a-fA-F]{2})+\Z"
 _ROUNDED = r"\d(?:[.,]\d+)?E\+\d+\Z"
+# Most cells, which every format writes as they are.
+is_ordinary = re.compile(r"(?!NULL\Z)\w[\w.:@-]*").fullmatch
 _is_hex = re.compile(_HEX).match
 _is_rounded = re.compile(_ROUNDED).match
 _is_misread = re.compile(rf"'*(?:[=+\-@\s]|{_HEX}|{_ROUNDED}|(?:\\N|NULL)\Z|.*\s\Z)", re.DOTALL).match
@@ -25,7 +27,7 @@ def to_csv(raw: bytes | None) -> str:
     if not raw:
         return ""
     text = decode(raw)
-    if text.isalnum() and text != "NULL":
+    if is_ordinary(text):
         return text
     if _is_unsafe(text):
         return f"\\x{raw.hex()}"
@@ -35,8 +37,6 @@ def to_csv(raw: bytes | None) -> str:
 def from_csv(cell: str) -> bytes | None:
     if not cell or cell in NULLS:
         return None
-    if cell.isalnum():
-        return cell.encode()
     if _is_not_utf8(cell):
         raise ValueError("is not UTF-8: name the file's encoding with --encoding")
     if cell[0] == "'" and _is_misread(cell[1:]):
@@ -60,11 +60,13 @@ def from_json(text: str) -> bytes | None:
 
 
 def has_stray_spaces(cell: str) -> bool:
-    return cell != cell.strip() and not cell.startswith("'") and not cell.isspace()
+    return cell != cell.strip() and not cell.startswith("'")
 
 
 def to_quantity(cell: str) -> int:
     """1,000 and 1.000 are refused, because each is one in some countries and a thousand in others."""
+    if len(cell) == 1 and "0" <= cell <= "9":
+        return int(cell)
     if not (match := _whole_number(cell.strip())) or int(match[1]) > _MOST_UNITS:
         raise ValueError(f"{cell!r} is not a whole number in plain digits, from 0 to {_MOST_UNITS}")
     return int(match[1])

@@ -97,23 +97,26 @@ class Table:
 
     def text(self, row: Row, name: str, most_bytes: int) -> bytes | None:
         """No error quotes the cell, because it may be a code."""
-        if not (cell := row.get(name)) or (cell.isspace() and not self.is_exact):
+        if not (cell := row.get(name)):
             return None
         try:
-            if not self.is_exact and not cell.isalnum():
-                self._check_plain(cell)
-            value = self.unquote(cell)
+            value = cell.encode() if cells.is_ordinary(cell) else self._read_unusual(cell)
         except ValueError as error:
             raise ValueError(f"the {name} {error}") from None
         if value and len(value) > most_bytes:
             raise ValueError(f"the {name} has {len(value):,} bytes, and may have {most_bytes:,}")
         return value
 
-    def _check_plain(self, cell: str) -> None:
+    def _read_unusual(self, cell: str) -> bytes | None:
+        if self.is_exact:
+            return self.unquote(cell)
+        if cell.isspace():
+            return None
         if cells.has_stray_spaces(cell):
             raise ValueError("starts or ends with a space: remove it, or put ' in front to keep it")
         if self.separator == "\t" and cell not in cells.NULLS and re.search(r"\\[\\ntr0]", cell):
             raise ValueError("has a backslash, which may be an escape of mysql or COPY: use CSV or JSON lines")
+        return self.unquote(cell)
 
 
 def read_head(lines: Iterator[str]) -> list[str]:

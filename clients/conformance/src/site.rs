@@ -1,9 +1,7 @@
 //! The servers of one scenario. Its keys carry the tag `{b}`, which on a cluster starts on the node with a replica.
 
 use acceptance::Proxy;
-use harness::{
-    Client, Cluster, Protocol, SENTINEL_SERVICE, SentinelGroup, Server, ServerBuilder, wait_until,
-};
+use harness::{Client, Cluster, Protocol, SentinelGroup, Server, ServerBuilder, wait_until};
 use serde_json::{Value, json};
 
 use crate::{Driver, Library};
@@ -206,18 +204,8 @@ impl Site {
 }
 
 fn restart_unnoticed(group: &mut SentinelGroup) {
-    let old = group.primary().port();
     group.primary_mut().restart();
-    let mut sentinel = Client::connect(group.sentinel_port(), Protocol::Resp2).expect("the Sentinel serves");
-    let mut set_down_after = |ms: u32| {
-        assert_eq!(
-            sentinel.call(format!("SENTINEL SET {SENTINEL_SERVICE} down-after-milliseconds {ms}")),
-            "OK"
-        );
-    };
-    set_down_after(2000);
-    wait_until("the Sentinel names the replica", || group.primary().port() != old);
-    set_down_after(60_000);
+    group.wait_for_replacement_of(group.primary());
     group.wait_until_settled();
 }
 

@@ -111,6 +111,7 @@ macro_rules! driver {
                 pass_for_buyers_and_readers [Trouble: Busy Misconf Readonly MaxClients Oom],
                 make_a_crowd_back_off_as_a_whole,
                 for_lost_writes_last_until_recovery,
+                for_lost_writes_keep_a_waiter_whose_reply_was_lost,
             }
             resending in shared_process {
                 a_lost_reply_is_made_good,

@@ -6,7 +6,7 @@ use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
 use conformance::{DeadPort, Driver, Library, Move, Site, Topology};
-use harness::{PATIENCE, SENTINEL_SERVICE, Server, wait_until};
+use harness::{Client, PATIENCE, Protocol, SENTINEL_SERVICE, Server, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -127,7 +127,7 @@ pub fn a_failover_is_followed_past_a_dead_sentinel(driver: &Driver) {
         sentinel.call(format!("SENTINEL FAILOVER {SENTINEL_SERVICE}")) == "OK"
     });
     // The promotion closes the replica's connections, so each question has a new one.
-    let ask = |line: String| new.client().try_call(line).ok();
+    let ask = |line: String| Client::connect(new.port(), Protocol::Resp2).ok()?.try_call(line).ok();
     wait_until("the replica is promoted", || ask("ROLE".into()).is_some_and(|role| role[0] == "master"));
     wait_until("a purchase reaches the new primary", || {
         let order = buy();

@@ -3,13 +3,14 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use acceptance::Fault;
 use conformance::{Driver, Site, Topology, Trouble};
 use harness::wait_until;
 use serde_json::json;
 
 use crate::support::{
-    LOCK, LONG, SALE, STREAM, check, create_sale, errors, handle, let_requests_start, lock, occupy, purchase,
-    read, release, sold,
+    LOCK, LONG, SALE, STREAM, check, create_sale, errors, handle, is_free, let_requests_start, lock, occupy,
+    purchase, read, release, sold,
 };
 
 pub fn pass_for_buyers_and_readers(driver: &Driver, trouble: Trouble) {
@@ -80,4 +81,21 @@ pub fn for_lost_writes_last_until_recovery(driver: &Driver) {
     check!(library, "recover" {"key": SALE} => null);
     release(&waiter);
     check!(library, "buy" (purchase("o1")) => {"status": "OK", "available": 1, "taken": 0});
+}
+
+/// The request may have been granted, but the server that knew is gone. So there is nothing to report, only to wait for.
+pub fn for_lost_writes_keep_a_waiter_whose_reply_was_lost(driver: &Driver) {
+    let mut site = Site::start(Topology::Single);
+    let (library, mut raw) = (site.library(driver), site.raw());
+    site.proxy().spoil(LOCK, Fault::DelayReply);
+    let waiter = lock(&library, LOCK, LONG);
+    wait_until("the lock is granted", || !is_free(&mut raw, LOCK));
+    site.restart_primary();
+    site.proxy().reconnect_to(site.primary().port());
+    site.proxy().resume();
+
+    let mut raw = site.raw();
+    wait_until("the waiter asks again", || errors(&mut raw, "LOSTWRITES") > 2);
+    assert_eq!(raw.call("SECKILL.RECOVER"), "OK");
+    release(&waiter);
 }

@@ -46,6 +46,7 @@ impl<'a> Outage<'a> {
         self.strike(&side, loss);
         self.split_clients(&side, loss == Loss::Killed);
         self.topology.wait_for_failover(self.replica);
+        self.topology.calm_down_without(&side);
         let failover = self.traffic.now() - began;
 
         self.wait_for_selling();

@@ -14,6 +14,8 @@ use super::{Layout, Topology, command, role_of};
 
 /// How long a primary must be silent before it is replaced.
 const DOWN_AFTER_MS: u64 = 1500;
+/// Under the short timeout, a busy machine makes nodes look out of touch, which starts a grace again.
+const NODE_TIMEOUT_AFTERWARDS_MS: u64 = 8000;
 
 impl Topology {
     /// Comes before the fault. From then on, Sentinels and clusters need no help.
@@ -34,6 +36,19 @@ impl Topology {
             command(server, "REPLICAOF NO ONE");
         }
         wait_until("the replica is promoted", || role_of(server) == "master");
+    }
+
+    /// For the rest of an outage of the nodes in `lost`, once the failover is over.
+    pub fn calm_down_without(&self, lost: &[usize]) {
+        let Some(cluster) = self.cluster() else { return };
+        for node in (0..self.servers().len()).filter(|node| !lost.contains(node)) {
+            let mut client = cluster.client(node);
+            wait_until("the node serves", || client.call("CLUSTER INFO").text().contains("cluster_state:ok"));
+            command(
+                cluster.node(node),
+                &format!("CONFIG SET cluster-node-timeout {NODE_TIMEOUT_AFTERWARDS_MS}"),
+            );
+        }
     }
 
     /// Promotes the replica without asking the primary, which is alive.

@@ -1,6 +1,6 @@
 //! The bounds on what users send, which stored data obeys too.
 
-/// Tokens, entry names, and the ids of orders, buyers and restocks.
+/// The length of tokens, entry names, and the ids of orders, buyers and restocks.
 pub const MAX_ID_BYTES: usize = 256;
 
 /// Stock and quantities. Lua and JavaScript count exactly up to here.
@@ -22,19 +22,20 @@ pub const MAX_BATCH_PURCHASES: usize = 1024;
 
 pub const MAX_STOCK_KEYS: usize = 1024;
 
-/// A purchase's `DATA`.
+/// The length of a purchase's `DATA`.
 pub const MAX_DATA_BYTES: usize = 1024;
 
 /// The most units that one order may wait for.
 pub const MAX_QUEUED_QUANTITY: u64 = 65_536;
 
-/// Of one order.
+/// The amendments of one order.
 pub const MAX_AMENDMENTS: usize = 1024;
 
-/// Refunds of part of a sold order have room of their own, so that other amendments cannot use it up.
+/// The amendments of one order, counting partial refunds. It is higher, so that an order which has had all its
+/// other amendments can still be refunded in part.
 pub const MAX_AMENDMENTS_WITH_REFUNDS: usize = 2 * MAX_AMENDMENTS;
 
-/// Of the orders and restocks that one sale has ever stored.
+/// How many orders and restocks one sale can store in its lifetime.
 pub const MAX_RECORD_NUMBER: u64 = 1 << 50;
 
 /// The seats or codes of one sale.

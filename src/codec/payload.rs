@@ -1,8 +1,9 @@
-//! The one encoding behind RDB, `DUMP`, the AOF and replication.
+//! Payloads, and how a value is saved as payloads and loaded from them.
 //!
-//! A payload is a header, perhaps a value's origin, and then effects. A snapshot is a series of payloads
-//! that rebuilds a value from its origin, so loading checks what replication checks, and a value that
-//! is half loaded is valid too. Later versions add effects; the codes in use never change their meaning.
+//! A payload is a header and then effects. One that creates a value has its *origin* after the header: the
+//! fields of the value as it is before any effect. A snapshot is a series of payloads that rebuilds a value from
+//! its origin. So loading makes the same checks as replication, and a value that is half loaded is valid too.
+//! Later versions add effects; the codes in use never change their meaning.
 
 use super::wire::{Invalid, Reader, Write, ensure};
 
@@ -12,7 +13,7 @@ const FORMAT: u8 = 3;
 /// The whole payload of the kind `Nothing`.
 pub const NOTHING: &[u8] = &[FORMAT, Kind::Nothing as u8, 0];
 
-/// A snapshot's payloads end at the first effect past this size.
+/// A snapshot starts a new payload once the current one has this size.
 const CHUNK_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,12 +54,12 @@ impl Header {
     }
 }
 
-/// A payload that is being written. Its buffer can serve for one after another.
+/// A payload that is being written. Its buffer can be reused for the next.
 #[derive(Default)]
 pub struct Payload(Vec<u8>);
 
 impl Payload {
-    /// Starts afresh.
+    /// Discards the contents, and writes a header.
     #[inline(always)]
     pub fn begin(&mut self, header: Header) {
         self.0.clear();
@@ -66,7 +67,7 @@ impl Payload {
         self.0.number(header.expires_ms.unwrap_or(0));
     }
 
-    /// Starts afresh, with the origin of a new value.
+    /// As `begin`, for a payload that creates this value.
     #[inline]
     pub fn begin_new<V: Persistent>(&mut self, value: &V, expires_ms: Option<u64>) {
         self.begin(Header { kind: V::NEW, expires_ms });
@@ -78,7 +79,7 @@ impl Payload {
         effect.write(&mut self.0);
     }
 
-    /// For writing what follows the header by hand.
+    /// The buffer, for a kind of payload whose contents are not effects.
     #[inline]
     pub fn body(&mut self) -> &mut Vec<u8> {
         &mut self.0
@@ -100,16 +101,17 @@ impl Payload {
     }
 }
 
+/// One change to a value.
 pub trait Effect<'a>: Sized {
     fn write(&self, out: &mut Vec<u8>);
     fn read(input: &mut Reader<'a>) -> Result<Self, Invalid>;
 
-    /// False if equal values may differ in this effect.
+    /// False if a primary and its replica may differ in this effect, so that `fingerprint` must leave it out.
     fn is_in_fingerprint(&self) -> bool {
         true
     }
 
-    /// False if equal values may give this effect at different places in their histories.
+    /// False if its position in `history` depends on how memory is laid out, so that `fingerprint` must ignore that.
     fn has_fixed_place(&self) -> bool {
         true
     }
@@ -121,11 +123,11 @@ pub trait Persistent: Clone + 'static {
     const CHANGES: Kind;
     type Effect<'a>: Effect<'a>;
 
-    /// Every format has the same origin. Whatever else a value holds follows as effects.
+    /// Every format has the same origin. Whatever else a value holds is written as effects.
     fn write_origin(&self, out: &mut Vec<u8>);
     fn read_origin(input: &mut Reader) -> Result<Self, Invalid>;
 
-    /// Effects that lead from the origin to this value.
+    /// Emits effects that rebuild this value from its origin.
     fn history(&self, emit: &mut dyn FnMut(&Self::Effect<'_>));
 
     /// Makes the change, or refuses one that would break an invariant and changes nothing.
@@ -133,10 +135,10 @@ pub trait Persistent: Clone + 'static {
 
     fn heap_bytes(&self) -> usize;
 
-    /// Applies every effect, or refuses one and changes nothing. For a value that is in use.
+    /// Applies every effect, or refuses one and changes nothing. It is for a value that is already in a key.
     fn replay_all_or_none(&mut self, effects: Reader) -> Result<(), Invalid>;
 
-    /// Stops at an effect that is refused, with those before it applied.
+    /// Applies effects until one is refused. Those before it stay applied.
     fn replay(&mut self, mut effects: Reader) -> Result<(), Invalid> {
         while !effects.is_empty() {
             self.apply(&Effect::read(&mut effects)?)?;
@@ -172,7 +174,7 @@ pub trait Persistent: Clone + 'static {
         self.replay(body_of(payload, Self::CHANGES)?)
     }
 
-    /// Distinct items which, as a set, are the same for equal values however their memory is laid out.
+    /// Emits the items of `DEBUG DIGEST`. Equal values give the same set of items, in any order.
     fn fingerprint(&self, emit: &mut dyn FnMut(&[u8])) {
         let mut item = Vec::new();
         self.write_origin(&mut item);
@@ -209,7 +211,7 @@ pub fn reloaded<V: Persistent>(value: &V) -> V {
     loaded.expect("a snapshot has a payload")
 }
 
-/// Equal for equal values.
+/// The set of a value's fingerprint items, for comparing values in tests.
 #[cfg(any(test, simulation))]
 pub fn digest(value: &impl Persistent) -> std::collections::BTreeSet<Vec<u8>> {
     let mut items = std::collections::BTreeSet::new();

@@ -1,4 +1,4 @@
-//! The fields that stored data is made of. Reading trusts nothing, and allocates nothing.
+//! The fields that stored data is made of. Reading checks every length and range, and does not allocate.
 
 use super::limits::{MAX_DATA_BYTES, MAX_DURATION_MS, MAX_ID_BYTES, MAX_TIME_MS, MAX_UNITS};
 
@@ -41,7 +41,8 @@ impl Write for Vec<u8> {
     }
 }
 
-/// Every purchase writes a time, so this spreads eight bytes' worth of bits at once and not in a loop.
+/// Every purchase writes a time, so this is made fast: it splits 56 bits into eight groups of seven with three
+/// shifts, where a loop would take one group at a time.
 fn write_long_number(out: &mut Vec<u8>, number: u64) {
     const MORE: u64 = 0x8080_8080_8080_8080;
     let mut spread = (number & 0x0fff_ffff) | (number << 4 & 0x0fff_ffff_0000_0000);

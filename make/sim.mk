@@ -7,5 +7,7 @@ sim: ## Run the engine in the simulator (SEED=1 SEEDS=100 MINUTES=30 ONLY=scenar
 	cargo run --quiet --locked --profile sim --package sim -- \
 	  --seed $(SEED) --seeds $(SEEDS) --minutes $(MINUTES) $(if $(ONLY),--only $(ONLY))
 
-test-sim: sim ## Also check that the simulator finds planted faults, and rerun what fuzzing has found
+test-sim: sim ## Also rerun what fuzzing has found, and check that the patches of `make mutants` apply
+	@scripts/need patch
+	tests/sim/faults/try --check
 	cargo test --quiet --locked --profile sim --package sim

@@ -16,5 +16,3 @@ mod model;
 
 /// How they are stored and replicated.
 mod codec;
-
-mod planted;

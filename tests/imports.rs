@@ -6,7 +6,7 @@ use std::path::Path;
 
 use regex_lite::Regex;
 
-const FOLDERS_FROM_THE_TOP: [&str; 6] = ["redis", "commands", "engine", "model", "codec", "planted"];
+const FOLDERS_FROM_THE_TOP: [&str; 5] = ["redis", "commands", "engine", "model", "codec"];
 
 type Module = Vec<String>;
 

@@ -33,5 +33,7 @@ mod due_work;
 mod hooks;
 pub mod replay;
 mod state;
+#[cfg(simulation)]
+mod tables;
 
 pub use state::Engine;

@@ -9,31 +9,31 @@ use std::mem;
 
 use super::host::Clock;
 use crate::codec::limits::NEVER;
-use crate::planted::is_planted;
 
-/// A slice lasts as long as clients have just had, within these bounds.
+/// A slice lasts as long as the server has just spent on its clients, within these two bounds.
 const SHORTEST_SLICE_US: u64 = 1000;
 const USUAL_SLICE_US: u64 = 2000;
-/// Only beside a flood, in which one turn of the clients takes four times this.
+/// When clients keep the server busy for much longer, a slice lasts a quarter of their time, up to this.
 const LONGEST_SLICE_US: u64 = 5000;
 
-/// What sending one reply costs the server after the slice, and so is counted against it.
+/// The server sends a task's replies after the slice. Each counts as this much of the slice's time.
 const REPLY_COST_US: u64 = 10;
 /// How often to look whether a pause has ended, or a replica has been promoted.
-const GATE_POLL_US: u64 = 10_000;
+const WRITABLE_POLL_US: u64 = 10_000;
 
-/// The kinds of task, each with what its id is. Where two lanes have had equal time, the earlier goes first.
+/// The kinds of task. Each comment says what the task's id stands for. Of two lanes that have had equal
+/// time, the earlier in this list goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
     /// A watch, whose lease is to be renewed.
     Renew,
     /// A client that has gone, whose watched locks get their last lease.
     LastLease,
-    /// A lock's queue, whose waiters may be due the lock.
+    /// A lock's queue, for a hand-over or a poll.
     Serve,
-    /// A waiter, who is to be sent away without the lock.
+    /// A waiter, who is to be answered without the lock.
     Dismiss,
-    /// The place of a waiter for several locks, which starts or stops letting others pass.
+    /// A lock's queue, whose reservation for an `MLOCK` starts or stops letting others pass.
     Yield,
     /// A tracked value in which something falls due.
     Deadline,
@@ -43,7 +43,9 @@ pub enum Lane {
     Retry,
     /// A stream that sales wait for.
     PollStream,
+    /// The search for renamed values. It has no id.
     Search,
+    /// Freeing what was kept about values and watches that are gone. It has no id.
     CleanUp,
 }
 
@@ -62,26 +64,26 @@ impl Lane {
         Self::CleanUp,
     ];
 
-    /// These race stored times. The others count lengths of time, whatever the wall clock does.
+    /// These are due at stored times, such as a key's expiry. The others wait for a length of time, which a
+    /// step of the wall clock must not change.
     fn follows_wall_clock(self) -> bool {
         matches!(self, Self::Renew | Self::Deadline)
-            || (self == Self::Serve && is_planted("polls by the wall clock"))
     }
 
-    /// Those that may write wait for the gate, which is closed on a replica, while loading and in a pause.
-    fn is_gated(self) -> bool {
+    /// Tasks that may write must not run on a replica, while loading or in a write pause.
+    fn may_write(self) -> bool {
         !matches!(self, Self::Dismiss | Self::Yield | Self::CleanUp)
     }
 }
 
-/// With its task's id, it cancels the task.
+/// Finds a scheduled task again, together with the task's id.
 #[derive(Clone, Copy)]
 pub struct Ticket {
     lane: Lane,
     due_us: u64,
 }
 
-/// Each is when it is due, and its id.
+/// Each task is its due time and its id.
 type Tasks = BTreeSet<(u64, u64)>;
 
 #[derive(Clone, Copy)]
@@ -91,7 +93,7 @@ struct Now {
 }
 
 pub struct Slice {
-    is_gate_open: bool,
+    is_writable: bool,
     length_us: u64,
     used_us: [u64; Lane::ALL.len()],
     /// The task that is running, and when it began.
@@ -103,8 +105,10 @@ pub struct Scheduler {
     lanes: [Tasks; Lane::ALL.len()],
     /// When the timer fires, by the monotonic clock.
     armed_us: u64,
+    /// A task has been added that may be due before the timer fires.
     may_need_arming: bool,
-    gate_closed_until_us: u64,
+    /// Until this time, tasks that may write do not make the timer fire.
+    unwritable_until_us: u64,
     /// When the last slice ended, if it left work that was due.
     interrupted_us: Option<u64>,
     /// Whether the last slice left work that was due in tracked values.
@@ -119,15 +123,16 @@ impl Scheduler {
             lanes: Default::default(),
             armed_us: NEVER,
             may_need_arming: false,
-            gate_closed_until_us: 0,
+            unwritable_until_us: 0,
             interrupted_us: None,
             are_visits_behind: false,
             unsent_replies: 0,
         }
     }
 
-    /// For a lane that follows the wall clock.
+    /// Schedules a task for a time on the wall clock.
     pub fn at(&mut self, lane: Lane, id: u64, due_ms: u64) -> Ticket {
+        assert!(lane.follows_wall_clock());
         self.insert(Ticket { lane, due_us: due_ms.saturating_mul(1000).min(i64::MAX as u64) }, id)
     }
 
@@ -143,7 +148,7 @@ impl Scheduler {
         ticket
     }
 
-    /// For a lane with one job, which needs no second task.
+    /// Schedules the one task of a lane without ids, unless it is scheduled.
     pub fn ensure(&mut self, lane: Lane) {
         if self.lanes[lane as usize].is_empty() {
             self.after(lane, 0, 0);
@@ -163,7 +168,7 @@ impl Scheduler {
         *ticket = Some(self.after(lane, id, delay_ms));
     }
 
-    /// `usual_ms`, or as much longer as keeps all the polls of a lane within `per_ms`.
+    /// The delay of a poll: `usual_ms`, or longer if the lane would otherwise run over `per_ms` polls a millisecond.
     pub fn poll_delay_ms(&self, lane: Lane, usual_ms: u64, per_ms: usize) -> u64 {
         usual_ms.max((self.lanes[lane as usize].len() / per_ms) as u64)
     }
@@ -177,8 +182,8 @@ impl Scheduler {
     }
 
     /// How late the most overdue task is.
-    pub fn lag_ms(&self, counts_gated: bool) -> u64 {
-        let waits = self.waits(self.now()).filter(|(lane, _)| counts_gated || !lane.is_gated());
+    pub fn lag_ms(&self, counts_writers: bool) -> u64 {
+        let waits = self.waits(self.now()).filter(|(lane, _)| counts_writers || !lane.may_write());
         waits.map(|(_, wait_us)| wait_us.min(0).unsigned_abs() / 1000).max().unwrap_or(0)
     }
 
@@ -230,19 +235,19 @@ impl Scheduler {
     }
 
     fn next_wait_us(&self, now: Now) -> Option<u64> {
-        let gate_us = self.gate_closed_until_us.saturating_sub(now.monotonic_us);
-        let shortest_us = |lane: Lane| if lane.is_gated() { gate_us } else { 0 };
+        let unwritable_us = self.unwritable_until_us.saturating_sub(now.monotonic_us);
+        let shortest_us = |lane: Lane| if lane.may_write() { unwritable_us } else { 0 };
         self.waits(now).map(|(lane, wait_us)| (wait_us.max(0) as u64).max(shortest_us(lane))).min()
     }
 
-    pub fn begin_slice(&mut self, is_gate_open: bool) -> Slice {
+    pub fn begin_slice(&mut self, is_writable: bool) -> Slice {
         let now_us = self.clock.monotonic_us();
         let turn_us = self.interrupted_us.take().map_or(0, |end_us| now_us - end_us);
         let length_us =
             turn_us.clamp(SHORTEST_SLICE_US, USUAL_SLICE_US).max((turn_us / 4).min(LONGEST_SLICE_US));
-        self.gate_closed_until_us = if is_gate_open { 0 } else { now_us + GATE_POLL_US };
+        self.unwritable_until_us = if is_writable { 0 } else { now_us + WRITABLE_POLL_US };
         (self.unsent_replies, self.are_visits_behind) = (0, false);
-        Slice { is_gate_open, length_us, used_us: Default::default(), running: None }
+        Slice { is_writable, length_us, used_us: Default::default(), running: None }
     }
 
     /// The running task has answered a client.
@@ -259,17 +264,13 @@ impl Scheduler {
         }
         let due = self
             .waits(now)
-            .filter(|&(lane, wait_us)| wait_us <= 0 && (slice.is_gate_open || !lane.is_gated()));
-        let (lane, _) = due.min_by_key(|&(lane, wait_us)| match lane {
-            Lane::Serve if is_planted("hand-overs go first") => i64::MIN,
-            _ if is_planted("one queue for all work") => wait_us,
-            _ => slice.used_us[lane as usize] as i64,
-        })?;
+            .filter(|&(lane, wait_us)| wait_us <= 0 && (slice.is_writable || !lane.may_write()));
+        let (lane, _) = due.min_by_key(|&(lane, _)| slice.used_us[lane as usize])?;
         if slice.used_us.iter().sum::<u64>() >= slice.length_us {
             self.interrupted_us = Some(now.monotonic_us);
-            let is_visit = |lane| matches!(lane, Lane::Deadline | Lane::Resume);
-            self.are_visits_behind = !is_planted("writes do not help")
-                && self.waits(now).any(|(lane, wait_us)| is_visit(lane) && wait_us <= 0);
+            let is_due_work = |lane| matches!(lane, Lane::Deadline | Lane::Resume);
+            let is_behind = self.waits(now).any(|(lane, wait_us)| is_due_work(lane) && wait_us <= 0);
+            self.are_visits_behind = is_behind;
             return None;
         }
         slice.running = Some((lane, now.monotonic_us));

@@ -10,9 +10,9 @@ use crate::engine::stored::{Tracker, TypeKind};
 use crate::model::lock::Lock;
 use crate::model::sale::Sale;
 
-/// A step of a scan shows about one key.
+/// One step of the server's scan gives about one key.
 const STEPS_PER_TASK: usize = 256;
-/// A value can be missed if it moves during the walk.
+/// A value that moves during the walk can be missed, so one that was not found is looked for again.
 const RETRY_MS: u64 = 500;
 
 pub fn tracker_in(key: &mut impl Key) -> Option<(TypeKind, &mut Tracker)> {
@@ -23,9 +23,10 @@ pub fn tracker_in(key: &mut impl Key) -> Option<(TypeKind, &mut Tracker)> {
     }
 }
 
-/// The database and the place that a walk over the keyspace has reached, if one is under way.
+/// The database and the cursor that a walk over the keyspace has reached, if one is under way.
 pub type Walk<H> = Option<(Db, <H as Host>::Cursor)>;
 
+/// Looks for a value under its last name in every database, and starts a walk if that fails.
 pub fn begin<H: Host>(
     walk: &mut Walk<H>,
     tracking: &mut Tracking,
@@ -46,6 +47,7 @@ pub fn begin<H: Host>(
     }
 }
 
+/// Takes the walk a little further.
 pub fn step<H: Host>(walk: &mut Walk<H>, tracking: &mut Tracking, scheduler: &mut Scheduler, host: &mut H) {
     tracking.drop_freed(scheduler);
     let Some((db, mut cursor)) = walk.take().filter(|_| !tracking.missing.is_empty()) else {
@@ -67,9 +69,9 @@ pub fn step<H: Host>(walk: &mut Walk<H>, tracking: &mut Tracking, scheduler: &mu
     });
 }
 
-/// If the key holds a missing value, has it visited.
+/// If the key holds a missing value, schedules its work.
 fn recognise(tracking: &mut Tracking, scheduler: &mut Scheduler, db: Db, name: &[u8], key: &mut impl Key) {
     if let Some((_, tracker)) = tracker_in(key).filter(|(_, it)| tracking.missing.contains(&it.serial)) {
-        tracking.visit_now(scheduler, tracker, (db, name));
+        tracking.schedule_now(scheduler, tracker, (db, name));
     }
 }

@@ -1,7 +1,4 @@
-//! Where the values are that have background work to come: sales, and shared locks.
-//!
-//! A value is known by a serial number. The key where it was last seen is only a hint, checked at each
-//! visit, because nothing tells the module where `RENAME`, `MOVE` or `SWAPDB` puts a value.
+//! The tracked values: the key in which each was last seen, and its next task.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -20,7 +17,7 @@ const MAX_RETRIES_PER_MS: usize = 10;
 
 struct Hint {
     key: KeyId,
-    visit: Option<Ticket>,
+    task: Option<Ticket>,
 }
 
 #[derive(Default)]
@@ -31,12 +28,12 @@ pub struct Tracking {
     /// Values that were not where their hints said.
     pub missing: BTreeSet<u64>,
     pub streams: AwaitedStreams,
-    /// How far behind its deadlines the worst of the values with work left over has lately been.
+    /// The longest that a value's work has been overdue since the last cron. It is for `INFO`.
     pub behind_ms: u64,
 }
 
 impl Tracking {
-    /// The value is in this key, and is new or has changed.
+    /// Schedules the work of a value that is new or has changed, and notes that it is in this key.
     #[inline]
     pub fn follow<T: ModuleType>(
         &mut self,
@@ -48,7 +45,7 @@ impl Tracking {
         let (Stored { tracker, value }, key) = (stored, || (db, name.as_ref()));
         let due_ms = value.due_ms(now_ms);
         if due_ms < tracker.visit_ms {
-            self.schedule_visit(scheduler, tracker, key(), due_ms, now_ms);
+            self.schedule(scheduler, tracker, key(), due_ms, now_ms);
         }
         let (backlog, stream) = value.unsent_events();
         if backlog != 0 || tracker.counted_backlog != 0 {
@@ -56,7 +53,7 @@ impl Tracking {
         }
     }
 
-    fn schedule_visit(
+    fn schedule(
         &mut self,
         scheduler: &mut Scheduler,
         tracker: &mut Tracker,
@@ -68,8 +65,8 @@ impl Tracking {
             self.behind_ms = self.behind_ms.max(now_ms.saturating_sub(due_ms));
         }
         let (hint, serial) = (self.note_key(tracker, key), tracker.serial);
-        scheduler.cancel(hint.visit, serial);
-        (hint.visit, tracker.visit_ms) = match due_ms <= now_ms {
+        scheduler.cancel(hint.task, serial);
+        (hint.task, tracker.visit_ms) = match due_ms <= now_ms {
             true => (Some(scheduler.after(Lane::Resume, serial, 0)), 0),
             false => (Some(scheduler.at(Lane::Deadline, serial, due_ms)), due_ms),
         };
@@ -105,40 +102,42 @@ impl Tracking {
             tracker.reports.get_or_insert_with(|| self.reports.clone());
         }
         let new_key = || KeyId::new(db, name);
-        let hint = self.hints.entry(tracker.serial).or_insert_with(|| Hint { key: new_key(), visit: None });
+        let hint = self.hints.entry(tracker.serial).or_insert_with(|| Hint { key: new_key(), task: None });
         if (hint.key.db, &*hint.key.name) != (db, name) {
             hint.key = new_key();
         }
         hint
     }
 
-    /// The value is in this key, and is to be visited at once.
-    pub fn visit_now(&mut self, scheduler: &mut Scheduler, tracker: &mut Tracker, key: (Db, &[u8])) {
+    /// Schedules the value's work for now, and notes that it is in this key.
+    pub fn schedule_now(&mut self, scheduler: &mut Scheduler, tracker: &mut Tracker, key: (Db, &[u8])) {
         self.missing.remove(&tracker.serial);
-        self.schedule_visit(scheduler, tracker, key, 0, 0);
+        self.schedule(scheduler, tracker, key, 0, 0);
     }
 
-    /// Takes the value's visit off the schedule, and says where to look for it.
-    pub fn begin_visit(&mut self, scheduler: &mut Scheduler, serial: u64) -> Option<KeyId> {
+    /// Takes the value's task off the schedule, and gives its hint. `None` if it is no longer tracked.
+    pub fn begin_task(&mut self, scheduler: &mut Scheduler, serial: u64) -> Option<KeyId> {
         let hint = self.hints.get_mut(&serial)?;
-        scheduler.cancel(hint.visit.take(), serial);
+        scheduler.cancel(hint.task.take(), serial);
         Some(hint.key.clone())
     }
 
-    /// Whether the value is still tracked, and has no visit to come.
-    pub fn is_unattended(&self, serial: u64) -> bool {
-        self.hints.get(&serial).is_some_and(|hint| hint.visit.is_none())
+    /// Whether the value is still tracked, and has no task scheduled.
+    pub fn lacks_task(&self, serial: u64) -> bool {
+        self.hints.get(&serial).is_some_and(|hint| hint.task.is_none())
     }
 
+    /// Schedules another look for the value, if it is still tracked.
     pub fn retry(&mut self, scheduler: &mut Scheduler, serial: u64, usual_ms: u64) {
         if let Some(hint) = self.hints.get_mut(&serial) {
             let delay_ms = scheduler.poll_delay_ms(Lane::Retry, usual_ms, MAX_RETRIES_PER_MS);
-            scheduler.replace(&mut hint.visit, Lane::Retry, serial, delay_ms);
+            scheduler.replace(&mut hint.task, Lane::Retry, serial, delay_ms);
         }
     }
 
+    /// Stops tracking a value that has no task and waits for no stream.
     pub fn drop_if_idle(&mut self, scheduler: &mut Scheduler, tracker: &mut Tracker) {
-        if self.is_unattended(tracker.serial) && self.streams.stream_of(tracker.serial).is_none() {
+        if self.lacks_task(tracker.serial) && self.streams.stream_of(tracker.serial).is_none() {
             self.stop(scheduler, tracker);
         }
     }
@@ -154,7 +153,7 @@ impl Tracking {
     fn drop_hint(&mut self, scheduler: &mut Scheduler, serial: u64) {
         self.missing.remove(&serial);
         self.streams.remove(scheduler, serial);
-        scheduler.cancel(self.hints.remove(&serial).and_then(|hint| hint.visit), serial);
+        scheduler.cancel(self.hints.remove(&serial).and_then(|hint| hint.task), serial);
     }
 
     /// Drops a batch of the hints of values that are gone. True if that was all of them.
@@ -169,6 +168,13 @@ impl Tracking {
             scheduler.ensure(Lane::CleanUp);
         }
         kept == 0
+    }
+
+    #[cfg(simulation)]
+    pub fn table_sizes(&self) -> Vec<(&'static str, usize)> {
+        let Self { hints, reports, missing, streams, last_serial: _, behind_ms: _ } = self;
+        let own = [("hints", hints.len()), ("missing", missing.len()), ("freed", reports.freed().len())];
+        own.into_iter().chain(streams.table_sizes()).collect()
     }
 
     /// Events that wait in all sales together.

@@ -1,14 +1,14 @@
 //! Taking, renewing and releasing one lock or several, for commands and for waiters alike.
 //!
-//! Each decides on every key before it changes any.
+//! Each function decides on every key before it changes any, so an error leaves nothing half done.
 
 use smallvec::SmallVec;
 
 use super::open_lock::{OpenLock, state_of};
-use super::removed_keys;
+use super::queue::NEWCOMER;
 use super::state::Locks;
-use super::waiters::NEWCOMER;
 use super::watchdogs::WatchRequest;
+use super::{removed_keys, turns};
 use crate::engine::access;
 use crate::engine::host::{Access, ClientId, Db, Host, Key, KeyKind};
 use crate::engine::reply::{Answer, Error, Reply, Text};
@@ -16,12 +16,11 @@ use crate::engine::safety::Subject;
 use crate::engine::scheduler::Lane;
 use crate::engine::shared::Shared;
 use crate::model::error::RequestError;
-use crate::model::lock::{Acquisition, Claim, Entry, Release};
-use crate::planted::is_planted;
+use crate::model::lock::{Acquisition, Claim, Entry, Lock, Release};
 
 /// Nothing tells the module that a string was deleted, so a plain lock with waiters is polled.
 const PLAIN_POLL_MS: u64 = 5;
-/// Nor that an operator shortened a lease.
+/// The module's own locks are polled too, since an operator may shorten a lease with `PEXPIRE`.
 const FENCED_POLL_MS: u64 = 250;
 const MAX_POLLS_PER_MS: usize = 50;
 
@@ -32,18 +31,19 @@ pub enum Attempt {
     Granted {
         fence: u64,
     },
-    /// It may wait.
+    /// The request may wait.
     Busy,
-    /// It must not wait.
+    /// The request must not wait.
     Refused,
 }
 
-/// How long to wait for a busy lock, and by which command. 0 is for ever.
+/// How long to wait for a busy lock, and by which command. A timeout of 0 never ends.
 pub struct Wait {
     pub timeout_ms: u64,
     pub is_mlock: bool,
 }
 
+/// `LOCK` and `MLOCK`.
 #[inline(always)]
 pub fn lock<H: Host>(
     locks: &mut Locks,
@@ -59,7 +59,7 @@ pub fn lock<H: Host>(
             let (caller, keys) = ((host.client_id(), is_mlock), (host.db(), names));
             host.block(names.first().map(AsRef::as_ref));
             let place = locks.waiters.join(&mut shared.scheduler, caller, keys, claim, timeout_ms);
-            // A key may have expired since the attempt, so the queue must look at once if it seems free.
+            // If the locks seem free now, as when one has just expired, the hand-over must not wait for a poll.
             if !matches!(review(locks, shared, host, names, claim, place), Ok(Attempt::Busy)) {
                 let db = host.db();
                 names.iter().for_each(|name| locks.waiters.wake(&mut shared.scheduler, db, name.as_ref()));
@@ -75,39 +75,40 @@ pub fn grant_reply(claim: &Claim, fence: u64) -> Reply {
     Reply::Grant { token: Text::from_slice(claim.token), fence }
 }
 
-/// What each key would do for a claim at this place in its queue.
+/// What each lock answers to a claim. One that is `stopped` for a waiter counts as busy, and so does one whose
+/// holder was lost in a crash or an eviction and may still be at work.
 #[inline(always)]
 fn decide<H: Host>(
-    locks: &Locks,
     shared: &Shared,
     (db, names, keys): (Db, &[H::Str], &[H::Key]),
     claim: &Claim,
-    place: u64,
+    stopped: &[usize],
     now_ms: u64,
 ) -> Result<(Attempt, ForEachKey<Acquisition>), Error> {
     let (mut attempt, mut decisions) = (Attempt::Granted { fence: 0 }, ForEachKey::new());
-    for (name, key) in names.iter().zip(keys) {
-        let decision = state_of(key, "key", || now_ms)?.decide_lock(claim)?;
-        let is_new_grant = matches!(decision, Acquisition::Free | Acquisition::Join);
-        let has_lost_holder = is_new_grant && shared.safety.may_be_held(db, name.as_ref(), now_ms)?;
-        let is_turn = || locks.waiters.queue_of(db, name).is_none_or(|queue| queue.is_turn_of(place));
+    for (index, (name, key)) in names.iter().zip(keys).enumerate() {
+        let mut decision = state_of(key, "key", || now_ms)?.decide_lock(claim)?;
+        if matches!(decision, Acquisition::Free | Acquisition::Join)
+            && (shared.safety.may_be_held(db, name.as_ref(), now_ms)? || stopped.contains(&index))
+        {
+            decision = Acquisition::Busy;
+        }
         attempt = match (attempt, decision) {
             (Attempt::Refused, _) | (_, Acquisition::Upgrade) => Attempt::Refused,
+            (Attempt::Busy, _) | (_, Acquisition::Busy) => Attempt::Busy,
             (Attempt::Granted { fence }, Acquisition::Again { fence: held, .. }) => {
                 Attempt::Granted { fence: fence.max(held) }
             }
-            (granted @ Attempt::Granted { .. }, _) if is_new_grant && !has_lost_holder && is_turn() => {
-                granted
-            }
-            _ => Attempt::Busy,
+            (granted, _) => granted,
         };
         decisions.push(decision);
     }
     Ok((attempt, decisions))
 }
 
-/// What would come of an attempt by the waiter at `place`. That place is first put in the queue of each
-/// lock that its token does not hold, or holds no longer.
+/// What would come of an attempt by the waiter at `place`. It takes nothing.
+///
+/// The place is put in the queue of each lock that its token does not hold, and parked at one that is busy.
 pub fn review<H: Host>(
     locks: &mut Locks,
     shared: &mut Shared,
@@ -116,20 +117,38 @@ pub fn review<H: Host>(
     claim: &Claim,
     place: u64,
 ) -> Result<Attempt, Error> {
-    let db = host.db();
+    let (db, stopped) = (host.db(), turns::stopped_at(locks, shared, host, names, (claim.token, place)));
     host.open(names, |keys| {
-        let now_ms = shared.now_ms();
-        for (name, key) in names.iter().zip(&*keys) {
+        let (now_ms, waiters) = (shared.now_ms(), &mut locks.waiters);
+        let mut queues = ForEachKey::new();
+        for (index, (name, key)) in names.iter().zip(&*keys).enumerate() {
             if !state_of(key, "key", || now_ms).is_ok_and(|state| state.fence_of(claim.token).is_some()) {
-                let poll_ms = poll_delay_ms(shared, key, now_ms);
-                locks.waiters.enqueue(&mut shared.scheduler, place, name.as_ref(), poll_ms);
+                queues.push((index, waiters.enqueue(&mut shared.scheduler, place, name.as_ref())));
             }
         }
-        decide::<H>(locks, shared, (db, names, keys), claim, place, now_ms).map(|(attempt, _)| attempt)
+        let decided = decide::<H>(shared, (db, names, keys), claim, &stopped, now_ms);
+        let is_busy = |index: usize| matches!(&decided, Ok((_, all)) if all[index] == Acquisition::Busy);
+        // It moves only to a busy lock. The one that has been held the longest is the least likely to change hands.
+        let parked_at = waiters.parked_at(place);
+        let rank = |&(index, id): &(usize, u64)| {
+            (!is_busy(index), Some(id) != parked_at, oldest_fence(&keys[index]))
+        };
+        if let Some((index, id)) = queues.into_iter().min_by_key(rank) {
+            let poll_ms = poll_delay_ms(shared, &keys[index], now_ms);
+            waiters.park(&mut shared.scheduler, place, id, poll_ms);
+        }
+        decided.map(|(attempt, _)| attempt)
     })
 }
 
-/// How long a lock's waiters may go without a look at it.
+/// Lower for a lock that was taken earlier.
+fn oldest_fence(key: &impl Key) -> u64 {
+    key.value::<Lock>()
+        .and_then(|stored| stored.value.oldest())
+        .map_or(u64::MAX, |(holder, _)| holder.fence())
+}
+
+/// How long until a lock with waiters is next polled. That is just after its lease ends, at the latest.
 pub fn poll_delay_ms(shared: &Shared, key: &impl Key, now_ms: u64) -> u64 {
     let usual_ms = if key.kind() == KeyKind::String { PLAIN_POLL_MS } else { FENCED_POLL_MS };
     let poll_ms = shared.scheduler.poll_delay_ms(Lane::Serve, usual_ms, MAX_POLLS_PER_MS);
@@ -147,14 +166,18 @@ pub fn acquire<H: Host>(
     waiter: Option<(ClientId, u64)>,
 ) -> Result<Attempt, Error> {
     let (db, lacks_replicas) = (host.db(), shared.safety.lacks_replicas(host));
-    let mut new_fence = None;
+    let (place, mut new_fence) = (waiter.map_or(NEWCOMER, |(_, place)| place), None);
+    let stopped = match locks.waiters.has_queues() {
+        true => turns::stopped_at(locks, shared, host, names, (claim.token, place)),
+        false => SmallVec::new(),
+    };
     let (attempt, decisions) = host.open(
         names,
         #[inline(always)]
         |keys| {
             let now_us = shared.scheduler.clock.now_us();
-            let (now_ms, place) = (now_us / 1000, waiter.map_or(NEWCOMER, |(_, place)| place));
-            let (attempt, decisions) = decide::<H>(locks, shared, (db, names, keys), claim, place, now_ms)?;
+            let now_ms = now_us / 1000;
+            let (attempt, decisions) = decide::<H>(shared, (db, names, keys), claim, &stopped, now_ms)?;
             if !matches!(attempt, Attempt::Granted { .. }) {
                 return Ok((attempt, decisions));
             }
@@ -164,8 +187,8 @@ pub fn acquire<H: Host>(
                 return Err(Error::from(RequestError::NoReplicas));
             }
             for ((name, key), decision) in names.iter().zip(keys).zip(&decisions) {
-                let mut draw = || *new_fence.get_or_insert_with(|| locks.fences.draw(now_us));
-                let fence = if let Acquisition::Again { fence, .. } = *decision { fence } else { draw() };
+                let mut issue = || *new_fence.get_or_insert_with(|| locks.fences.issue(now_us));
+                let fence = if let Acquisition::Again { fence, .. } = *decision { fence } else { issue() };
                 let mut lock = OpenLock::<H> { locks, shared, key, db, name: name.as_ref(), now_ms };
                 match *decision {
                     Acquisition::Again { is_new_entry: true, .. } => lock.enter(claim)?,
@@ -183,9 +206,7 @@ pub fn acquire<H: Host>(
     let new_fence = new_fence.unwrap_or(0);
     if claim.watchdog_ms.is_some() {
         let holders = decisions.iter().map(|decision| match *decision {
-            Acquisition::Again { fence, entries, .. } => {
-                (fence, entries > 1 && !is_planted("an inner watchdog replaces"))
-            }
+            Acquisition::Again { fence, entries, .. } => (fence, entries > 1),
             _ => (new_fence, false),
         });
         let client = waiter.map_or_else(|| host.client_id(), |(client, _)| client);
@@ -194,7 +215,7 @@ pub fn acquire<H: Host>(
     Ok(Attempt::Granted { fence: held_fence.max(new_fence) })
 }
 
-/// `holders` gives, for each key, the fence and whether the watch joins a running one.
+/// Starts the watchdogs that a claim asks for. `holders` gives, for each key, the fence and `is_joining`.
 fn watch<H: Host>(
     locks: &mut Locks,
     shared: &mut Shared,
@@ -205,7 +226,7 @@ fn watch<H: Host>(
     holders: impl Iterator<Item = (u64, bool)>,
 ) {
     let Claim { token, ttl_ms, watchdog_ms: Some(max_ms), .. } = *claim else { return };
-    // First, or the news that an earlier lock has expired from the key would end the new watch.
+    // An earlier lock may have just expired from the key. If that were handled later, it would end the new watch.
     removed_keys::drain(locks, shared, host);
     for (name, (fence, is_joining)) in names.iter().zip(holders) {
         let request = WatchRequest { token, fence, client, ttl_ms, max_ms, is_joining };
@@ -250,7 +271,7 @@ pub fn renew<H: Host>(
     Ok(true)
 }
 
-/// Gives on how many keys the token had the entry. Where it only waits, it is withdrawn.
+/// Gives the number of keys on which the token had the entry. Where the token only waits, its wait ends.
 #[inline(always)]
 pub fn unlock<H: Host>(
     locks: &mut Locks,
@@ -298,7 +319,7 @@ pub fn unlock<H: Host>(
     released
 }
 
-/// Whether `token` holds a lock that a command on `declared` names without declaring it.
+/// Whether `token` holds the lock `name`, for a command whose only declared key is `declared`.
 pub fn is_held_by<H: Host>(
     shared: &Shared,
     host: &mut H,

@@ -1,4 +1,4 @@
-//! Giving locks to their waiters, and sending waiters away.
+//! Giving locks to their waiters, and answering the waiters that do not get them.
 //!
 //! This runs from the timer, in the same turn of the event loop as a release but never inside it. So a
 //! transaction sees no grant, and a key that `MIGRATE` took away is not mistaken for a free lock.
@@ -9,54 +9,59 @@ use smallvec::SmallVec;
 
 use super::acquire::{self, Attempt};
 use super::open_lock::state_of;
+use super::queue::Step;
 use super::state::Locks;
+use super::turns;
 use super::waiters::{Dismissal, Waiter};
 use crate::engine::host::{ClientId, Host};
 use crate::engine::reply::{Error, Reply};
 use crate::engine::safety::answer;
 use crate::engine::shared::Shared;
-use crate::planted::is_planted;
+use crate::model::lock::LockState;
 
-/// How many waiters one task tries, before other work has its turn.
-const ATTEMPTS_PER_TASK: usize = 8;
+/// How many steps one task takes, before other work has its turn.
+const STEPS_PER_TASK: usize = 8;
 
-/// Answers the waiters of one lock whose turn it is, and says when to look again.
+/// Answers the waiters of one lock whose turn it is, and schedules the next look at the lock.
+///
+/// It stops early if the queue is gone, as it is once its last waiter has been answered.
 pub fn serve<H: Host>(locks: &mut Locks, shared: &mut Shared, host: &mut H, id: u64) -> Option<()> {
     let queue = locks.waiters.queue(id)?;
     let mut takes_writes = mem::take(&mut queue.was_unlocked) && !host.is_cluster();
     let name = queue.key.select(host);
-    for _ in 0..if is_planted("all waiters in one task") { usize::MAX } else { ATTEMPTS_PER_TASK } {
-        let place = host.open_one(&name, |key| {
+    for _ in 0..STEPS_PER_TASK {
+        let queue = locks.waiters.queue(id)?;
+        let (step, poll_ms) = host.open_one(&name, |key| {
             let now_ms = shared.now_ms();
-            let poll_ms = acquire::poll_delay_ms(shared, key, now_ms);
-            let queue = locks.waiters.queue(id)?;
-            let place = match state_of(key, "key", || now_ms) {
-                Ok(state) => queue.next_to_try(state.exclusive_token(), state.may_admit_another()),
-                // Each waiter gets the error that a new request would.
-                Err(_) => queue.next_to_try(None, true),
-            };
-            if place.is_none() {
-                queue.serve_after(&mut shared.scheduler, poll_ms);
+            // If the key has another type, each waiter is tried, and gets the error that a new request would.
+            let lock = state_of(key, "key", || now_ms).unwrap_or(LockState::Free);
+            (queue.next_step(lock), acquire::poll_delay_ms(shared, key, now_ms))
+        });
+        match step {
+            Step::Try(place) => {
+                if !try_to_answer(locks, shared, host, place, &mut takes_writes) {
+                    locks.waiters.queue(id)?.note_still_waiting(place);
+                }
             }
-            place
-        })?;
-        let waiter = locks.waiters.at(place)?;
-        if !try_to_answer(locks, shared, host, &waiter, place, &mut takes_writes) {
-            locks.waiters.queue(id)?.pass_over(place);
+            Step::FindHolders(place) => turns::find_holders(locks, shared, host, id, place),
+            Step::Done => {
+                queue.finish(&mut shared.scheduler, poll_ms);
+                return Some(());
+            }
         }
     }
-    locks.waiters.queue(id).map(|queue| queue.serve_after(&mut shared.scheduler, 0))
+    locks.waiters.queue(id).map(|queue| queue.continue_later(&mut shared.scheduler))
 }
 
-/// False if the waiter has to go on waiting.
+/// Answers one of the waiters at a place. False if they have to go on waiting.
 fn try_to_answer<H: Host>(
     locks: &mut Locks,
     shared: &mut Shared,
     host: &mut H,
-    waiter: &Waiter,
     place: u64,
     takes_writes: &mut bool,
 ) -> bool {
+    let waiter = &locks.waiters.waiter_at(place);
     let names: SmallVec<[H::Str; 1]> = waiter.request.names.iter().map(|name| H::string(name)).collect();
     let (client, claim) = (waiter.client, waiter.claim());
     let attempt = match acquire::review(locks, shared, host, &names, &claim, place) {
@@ -65,6 +70,7 @@ fn try_to_answer<H: Host>(
             .and_then(|()| acquire::acquire(locks, shared, host, &names, &claim, Some((client, place)))),
         other => other,
     };
+    let is_granted = matches!(attempt, Ok(Attempt::Granted { .. }));
     match attempt {
         Ok(Attempt::Busy) => return false,
         Ok(Attempt::Granted { fence }) => {
@@ -78,11 +84,12 @@ fn try_to_answer<H: Host>(
         Ok(Attempt::Refused) => answer(&mut shared.scheduler, host, client, Reply::Nil),
         Err(error) => answer(&mut shared.scheduler, host, client, Reply::Error(error)),
     }
-    locks.waiters.remove(&mut shared.scheduler, client);
+    locks.waiters.end_wait(&mut shared.scheduler, client, is_granted);
     true
 }
 
-/// Much can change while a client waits, so its command must pass the server's checks again.
+/// A user's rights, the slot and the server's health can change during a wait, so the server's checks for a
+/// new command are made again. `takes_writes` remembers a success for the rest of the task.
 fn check_as_new_command<H: Host>(
     host: &mut H,
     waiter: &Waiter,
@@ -111,6 +118,7 @@ fn check_as_new_command<H: Host>(
     Ok(())
 }
 
+/// Answers a waiter that has timed out or was dismissed.
 pub fn dismiss<H: Host>(locks: &mut Locks, shared: &mut Shared, host: &mut H, client: ClientId) {
     let Some(waiter) = locks.waiters.remove(&mut shared.scheduler, client) else { return };
     shared.stats.timed_out_waits += u64::from(waiter.cause == Dismissal::TimedOut);

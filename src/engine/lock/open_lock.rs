@@ -16,7 +16,7 @@ const LOCKED: &CStr = c"seckill.lock";
 const UNLOCKED: &CStr = c"seckill.unlock";
 const RENEWED: &CStr = c"seckill.renew";
 
-/// What a key holds, which the caller gave as `argument`.
+/// The lock in a key. `argument` names the key in the error for a wrong type.
 #[inline(always)]
 pub fn state_of<'k>(
     key: &'k impl Key,
@@ -61,7 +61,7 @@ impl<H: Host> OpenLock<'_, H> {
     pub fn grant(&mut self, claim: &Claim, fence: u64) -> Result<(), Error> {
         let lease_end_ms = self.now_ms() + claim.ttl_ms;
         let mut stored = Stored::new(Lock::exclusive(claim.token, fence, claim.entry));
-        self.let_go_of_value();
+        self.forget_value();
         let (payload, Shared { tracking, scheduler, .. }) = (&mut self.locks.payload, &mut *self.shared);
         payload.begin_new(&stored.value, Some(lease_end_ms));
         if claim.mode() == Mode::Shared {
@@ -91,8 +91,7 @@ impl<H: Host> OpenLock<'_, H> {
     fn note_new_holder(&mut self, token: &[u8]) {
         self.shared.stats.grants += 1;
         if let Some(queue) = self.locks.waiters.queue_of_mut(self.db, self.name) {
-            queue.note_holder(token);
-            queue.wake(&mut self.shared.scheduler);
+            queue.note_grant(&mut self.shared.scheduler, token);
         }
     }
 
@@ -126,7 +125,7 @@ impl<H: Host> OpenLock<'_, H> {
                 let lease_end_ms = lease_end_ms.max(end_ms);
                 self.change(&[LockEffect::Lengthen { token, lease_end_ms }], None, RENEWED)?;
             }
-            // As a payload, so that a replica's module learns of the lease.
+            // This is replicated as a payload, so that a replica's module learns of the lease.
             None if longer_ttl.is_some() && self.key.value::<Lock>().is_some() => {
                 self.change(&[], longer_ttl, RENEWED)?
             }
@@ -140,7 +139,8 @@ impl<H: Host> OpenLock<'_, H> {
         Ok(true)
     }
 
-    /// As `lengthen`, for a client. If nothing changes, a `WAIT` must still cover the write that it repeats.
+    /// As `lengthen`, for a client. It replicates even if nothing changes: this may be a resent command, and
+    /// the client's `WAIT` must then cover the first one.
     pub fn renew(&mut self, claim: &Claim) -> Result<(), Error> {
         let lease_end_ms = self.now_ms() + claim.ttl_ms;
         if !self.lengthen(claim.token, lease_end_ms)? {
@@ -153,7 +153,7 @@ impl<H: Host> OpenLock<'_, H> {
     pub fn release(&mut self, release: Release, token: &[u8], entry: Entry) -> Result<(), Error> {
         let leave_shared = LockEffect::LeaveShared { token, entry };
         match release {
-            Release::NotHeld | Release::NoSuchEntry => return Ok(()),
+            Release::NotHeld | Release::NoSuchEntry => unreachable!("there is nothing to release"),
             Release::Entry(Mode::Exclusive) => {
                 return self.change(&[LockEffect::Leave(entry)], None, UNLOCKED);
             }
@@ -175,13 +175,12 @@ impl<H: Host> OpenLock<'_, H> {
             Release::Whole => self.delete(),
         }
         if let Some(queue) = self.locks.waiters.queue_of_mut(self.db, self.name) {
-            queue.was_unlocked = true;
-            queue.wake(&mut self.shared.scheduler);
+            queue.note_release(&mut self.shared.scheduler);
         }
         Ok(())
     }
 
-    /// Clears away a batch of the shared holders whose leases have ended, and `token` if it is one.
+    /// Removes a batch of the shared holders whose leases have ended, including `token` if its lease has.
     pub fn expire_holders(&mut self, token: Option<&[u8]>) -> Result<(), Error> {
         let state = self.state()?;
         let (is_free, overdue) = (matches!(state, LockState::Free), state.overdue(token));
@@ -201,16 +200,16 @@ impl<H: Host> OpenLock<'_, H> {
 
     #[inline]
     fn delete(&mut self) {
-        self.let_go_of_value();
+        self.forget_value();
         self.key.delete();
         self.key.replicate(c"DEL", None);
         self.key.announce(EventClass::Module, UNLOCKED);
         self.key.announce(EventClass::Generic, c"del");
     }
 
-    /// The lock that is in the key, if any, is about to be deleted or replaced.
+    /// Ends the background work for the lock in the key, which is about to be deleted or replaced.
     #[inline]
-    fn let_go_of_value(&mut self) {
+    fn forget_value(&mut self) {
         let (watchdogs, Shared { tracking, scheduler, .. }) = (&mut self.locks.watchdogs, &mut *self.shared);
         if let Some(stored) = self.key.value_mut::<Lock>() {
             tracking.stop(scheduler, &mut stored.tracker);
@@ -218,7 +217,8 @@ impl<H: Host> OpenLock<'_, H> {
         }
     }
 
-    /// `ttl_end_ms` is the key's new expiry, unless the lock is shared: then that is its longest lease.
+    /// Applies effects and replicates them. The key then expires at `ttl_end_ms` if that is given, but a shared
+    /// lock's key always expires with its longest lease.
     fn change(
         &mut self,
         effects: &[LockEffect],
@@ -227,7 +227,7 @@ impl<H: Host> OpenLock<'_, H> {
     ) -> Result<(), Error> {
         let now_ms = self.now_ms();
         let (payload, Shared { tracking, scheduler, .. }) = (&mut self.locks.payload, &mut *self.shared);
-        let stored = self.key.value_mut::<Lock>().ok_or_else(|| Error::wrong_type("key", "a lock"))?;
+        let stored = self.key.value_mut::<Lock>().expect("a change is decided only for a lock of the module");
         // What has been applied is replicated, even if a later effect is refused.
         let mut applied = 0;
         let outcome = effects.iter().try_for_each(|effect| stored.value.apply(effect).map(|()| applied += 1));

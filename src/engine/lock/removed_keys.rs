@@ -1,14 +1,15 @@
-//! Catching up with the values that have left their keys.
+//! Reacting to locks and sales that were deleted, overwritten, renamed or moved.
 //!
-//! A server tells of that in the middle of other things, such as opening a key that has expired, when
-//! the engine is in use. So the host keeps the news until the engine asks.
+//! The server can report a removal while the engine is running, for example when the engine opens a key that
+//! has expired. So the host keeps a list of removals, and the engine drains it between pieces of work.
 
 use super::state::Locks;
 use crate::engine::host::Host;
 use crate::engine::shared::Shared;
 use crate::engine::stored::{Departure, TypeKind};
 
-/// Long enough for a deleted value to have been freed, so that nobody searches for it.
+/// A removed value may have been renamed, so it is looked for. By this time one that was deleted has been
+/// freed, which cancels the search.
 const LOOK_AGAIN_MS: u64 = 20;
 
 #[inline(always)]

@@ -7,6 +7,7 @@ use crate::engine::host::Host;
 use crate::engine::safety::Subject;
 use crate::engine::shared::Shared;
 
+/// Gives the holder of a watch its next lease. The watch ends if that is its last, or if the lock is lost.
 pub fn renew<H: Host>(locks: &mut Locks, shared: &mut Shared, host: &mut H, id: u64) {
     let Some(renewal) = locks.watchdogs.renewal(&shared.scheduler, id) else { return };
     let Renewal { key: lock, token, fence, lease_end_ms, is_last } = renewal;

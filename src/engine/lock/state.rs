@@ -10,6 +10,6 @@ pub struct Locks {
     pub(in crate::engine) waiters: Waiters,
     pub(in crate::engine) watchdogs: Watchdogs,
     pub(in crate::engine) fences: Fences,
-    /// Reused, so that a write allocates nothing for it.
+    /// The buffer for replicated changes. It is reused, so that a write does not allocate one.
     pub(super) payload: Payload,
 }

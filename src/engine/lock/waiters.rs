@@ -1,7 +1,6 @@
-//! Who waits for which locks. `handover` serves them.
+//! Who waits for which locks.
 //!
-//! Connections that ask for the same thing with one token share a place, which is in the queue of each
-//! lock that it needs. A queue exists only while it has a place, and always has a `Lane::Serve` to come.
+//! Connections that ask for the same locks, in the same mode and with the same token, share one place.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -9,18 +8,14 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::queue::{LockQueue, Token};
+use super::reservation::monotonic_ms;
 use crate::engine::host::{ClientId, Db};
 use crate::engine::key_map::{KeyId, KeyMap};
 use crate::engine::scheduler::{Lane, Scheduler, Ticket};
 use crate::model::lock::{Claim, Mode};
 
-/// The place of a request that is in no queue.
-pub const NEWCOMER: u64 = u64::MAX;
-
-/// A waiter for several locks stops later requests for this long, and then lets them pass for as long.
-/// Both times then double. So it cannot deadlock with a client that holds one of its keys and asks for
-/// another, and in the end it stops others for long enough not to starve.
-const FIRST_PHASE_MS: u64 = 1000;
+const QUEUE_EXISTS: &str = "a queue exists while it has a place";
+const PLACE_EXISTS: &str = "a place exists while it is in a queue";
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Request {
@@ -31,6 +26,7 @@ pub struct Request {
     pub names: SmallVec<[Rc<[u8]>; 1]>,
 }
 
+/// Why a waiter is answered without its locks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dismissal {
     TimedOut,
@@ -49,7 +45,7 @@ pub struct Waiter {
     watchdog_ms: Option<u64>,
     max_holders: Option<usize>,
     place: u64,
-    /// Why it will have been sent away, if `dismissal` runs.
+    /// The reason to report when the dismissal timer fires.
     pub cause: Dismissal,
     dismissal: Option<Ticket>,
 }
@@ -64,20 +60,22 @@ impl Waiter {
 struct Place {
     request: Rc<Request>,
     clients: BTreeSet<ClientId>,
+    arrival_ms: u64,
+    /// The queues of the locks that it needs, which are those that its token does not hold.
     queues: SmallVec<[u64; 2]>,
-    is_stopping: bool,
-    phase_ms: u64,
-    phase_end: Option<Ticket>,
+    /// The one of those queues that will try it next.
+    parked_at: Option<u64>,
 }
 
 #[derive(Default)]
 pub struct Waiters {
-    /// Those that have lost their place stay here until they are dismissed.
+    /// A waiter that has been dismissed has no place, and stays here until the timer answers it.
     by_client: BTreeMap<ClientId, Waiter>,
     places: BTreeMap<u64, Place>,
     place_of_request: BTreeMap<Rc<Request>, u64>,
     queues: BTreeMap<u64, LockQueue>,
     queue_ids: KeyMap<u64>,
+    /// Numbers both places and queues.
     last_id: u64,
 }
 
@@ -86,30 +84,36 @@ impl Waiters {
         self.by_client.len()
     }
 
-    /// Costs next to nothing while nobody waits for anything.
     #[inline]
+    pub fn has_queues(&self) -> bool {
+        !self.queues.is_empty()
+    }
+
     pub fn queue_of(&self, db: Db, name: impl AsRef<[u8]>) -> Option<&LockQueue> {
-        if self.queues.is_empty() {
-            return None;
-        }
-        self.queues.get(self.queue_ids.get(db, name.as_ref())?)
+        Some(self.queues.get(self.queue_ids.get(db, name.as_ref())?).expect(QUEUE_EXISTS))
     }
 
     #[inline]
     pub fn queue_of_mut(&mut self, db: Db, name: &[u8]) -> Option<&mut LockQueue> {
-        self.queues.get_mut(self.queue_ids.get(db, name)?)
+        Some(self.queues.get_mut(self.queue_ids.get(db, name)?).expect(QUEUE_EXISTS))
     }
 
+    /// `None` once the queue's last place has left.
     pub fn queue(&mut self, id: u64) -> Option<&mut LockQueue> {
         self.queues.get_mut(&id)
     }
 
-    /// One of the waiters at a place.
-    pub fn at(&self, place: u64) -> Option<Waiter> {
-        self.by_client.get(self.places.get(&place)?.clients.first()?).cloned()
+    pub fn request_at(&self, place: u64) -> &Rc<Request> {
+        &self.places.get(&place).expect(PLACE_EXISTS).request
     }
 
-    /// Gives the client a place, which the caller must then put in a queue. A timeout of 0 is for ever.
+    /// One of the waiters at a place.
+    pub fn waiter_at(&self, place: u64) -> Waiter {
+        let client = self.places.get(&place).expect(PLACE_EXISTS).clients.first();
+        client.and_then(|client| self.by_client.get(client)).expect("a place has a waiter").clone()
+    }
+
+    /// Gives the client a place, which the caller must then enqueue and park. A timeout of 0 never ends.
     pub fn join(
         &mut self,
         scheduler: &mut Scheduler,
@@ -124,13 +128,11 @@ impl Waiters {
         self.last_id += 1;
         let number = *self.place_of_request.entry(request.clone()).or_insert(self.last_id);
         let place = self.places.entry(number).or_insert_with(|| Place {
-            phase_end: (request.names.len() > 1)
-                .then(|| scheduler.after(Lane::Yield, number, FIRST_PHASE_MS)),
             request,
             clients: BTreeSet::new(),
             queues: SmallVec::new(),
-            is_stopping: true,
-            phase_ms: FIRST_PHASE_MS,
+            arrival_ms: monotonic_ms(scheduler),
+            parked_at: None,
         });
         place.clients.insert(client);
         each_queue(&mut self.queues, place, |queue| queue.connections += 1);
@@ -151,64 +153,87 @@ impl Waiters {
         number
     }
 
-    /// Puts the place in a lock's queue, unless it is there. A new queue is first served after `poll_ms`.
-    pub fn enqueue(&mut self, scheduler: &mut Scheduler, number: u64, name: &[u8], poll_ms: u64) {
-        let Some(place) = self.places.get_mut(&number) else { return };
-        let id = self.queue_ids.get(place.request.db, name).copied().unwrap_or(self.last_id + 1);
-        let queue = self.queues.entry(id).or_insert_with(|| {
-            let key = KeyId::new(place.request.db, name);
-            self.last_id = *self.queue_ids.get_or_insert(&key, || id);
-            LockQueue::new(id, key)
-        });
-        if queue.insert(number, &place.request.token) {
-            place.queues.push(id);
+    /// Puts the place in a lock's queue, unless it is there. Gives the queue's id.
+    pub fn enqueue(&mut self, scheduler: &mut Scheduler, number: u64, name: &[u8]) -> u64 {
+        let place = self.places.get_mut(&number).expect(PLACE_EXISTS);
+        let Request { db, token, names, .. } = &*place.request;
+        let id = self.queue_ids.get(*db, name).copied().unwrap_or(self.last_id + 1);
+        if !place.queues.contains(&id) {
+            let queue = self.queues.entry(id).or_insert_with(|| {
+                let key = KeyId::new(*db, name);
+                self.last_id = *self.queue_ids.get_or_insert(&key, || id);
+                LockQueue::new(id, key)
+            });
+            queue.insert(scheduler, number, token, (names.len() > 1).then_some(place.arrival_ms));
             queue.connections += place.clients.len();
-            queue.set_stopping(scheduler, number, place.is_stopping);
-            queue.poll_after(scheduler, poll_ms);
+            place.queues.push(id);
         }
+        id
     }
 
-    /// The caller must answer the waiter, unless it has gone.
+    pub fn parked_at(&self, place: u64) -> Option<u64> {
+        self.places.get(&place).expect(PLACE_EXISTS).parked_at
+    }
+
+    /// Moves the place to one of its queues, whose lock is looked at after `poll_ms` at the latest.
+    pub fn park(&mut self, scheduler: &mut Scheduler, number: u64, queue_id: u64, poll_ms: u64) {
+        let place = self.places.get_mut(&number).expect(PLACE_EXISTS);
+        if let Some(former) = place.parked_at.replace(queue_id).filter(|&former| former != queue_id) {
+            self.queues.get_mut(&former).expect(QUEUE_EXISTS).unpark(scheduler, number);
+        }
+        let queue = self.queues.get_mut(&queue_id).expect(QUEUE_EXISTS);
+        queue.park(scheduler, number, place.request.mode, poll_ms);
+    }
+
+    /// Removes a waiter that did not get its locks. The caller must answer it, unless it has disconnected.
     pub fn remove(&mut self, scheduler: &mut Scheduler, client: ClientId) -> Option<Waiter> {
+        self.end_wait(scheduler, client, false)
+    }
+
+    pub fn end_wait(
+        &mut self,
+        scheduler: &mut Scheduler,
+        client: ClientId,
+        is_granted: bool,
+    ) -> Option<Waiter> {
         let waiter = self.by_client.remove(&client)?;
         scheduler.cancel(waiter.dismissal, client);
         if let Some(place) = self.places.get_mut(&waiter.place) {
             place.clients.remove(&client);
             each_queue(&mut self.queues, place, |queue| queue.connections -= 1);
             if place.clients.is_empty() {
-                self.remove_place(scheduler, waiter.place);
+                self.remove_place(scheduler, waiter.place, is_granted);
             }
         }
         Some(waiter)
     }
 
-    fn remove_place(&mut self, scheduler: &mut Scheduler, number: u64) -> Option<Place> {
-        let place = self.places.remove(&number)?;
+    fn remove_place(&mut self, scheduler: &mut Scheduler, number: u64, is_granted: bool) -> Place {
+        let place = self.places.remove(&number).expect(PLACE_EXISTS);
         self.place_of_request.remove(&place.request);
-        scheduler.cancel(place.phase_end, number);
         each_queue(&mut self.queues, &place, |queue| {
             queue.connections -= place.clients.len();
-            queue.remove(scheduler, number, &place.request.token);
-            if queue.is_empty() {
-                self.queue_ids.remove(queue.key.db, &queue.key.name);
-            }
+            queue.remove(scheduler, number, &place.request.token, is_granted);
         });
-        for id in &place.queues {
-            if self.queues.get(id).is_some_and(LockQueue::is_empty) {
-                self.queues.remove(id);
-            }
-        }
-        Some(place)
+        place.queues.iter().for_each(|&id| self.drop_queue_if_unused(id));
+        place
     }
 
-    /// These lose their places now, and are answered from the timer.
+    fn drop_queue_if_unused(&mut self, id: u64) {
+        let queue = self.queues.get(&id).expect(QUEUE_EXISTS);
+        if queue.is_unused() {
+            self.queue_ids.remove(queue.key.db, &queue.key.name);
+            self.queues.remove(&id);
+        }
+    }
+
+    /// The waiters at these places leave their queues now, and are answered from the timer.
     fn dismiss(&mut self, scheduler: &mut Scheduler, places: &[u64], cause: Dismissal) {
         for &number in places {
-            for client in self.remove_place(scheduler, number).into_iter().flat_map(|place| place.clients) {
-                if let Some(waiter) = self.by_client.get_mut(&client) {
-                    waiter.cause = cause;
-                    scheduler.replace(&mut waiter.dismissal, Lane::Dismiss, client, 0);
-                }
+            for client in self.remove_place(scheduler, number, false).clients {
+                let waiter = self.by_client.get_mut(&client).expect("a place's clients are waiters");
+                waiter.cause = cause;
+                scheduler.replace(&mut waiter.dismissal, Lane::Dismiss, client, 0);
             }
         }
     }
@@ -225,12 +250,12 @@ impl Waiters {
         self.dismiss(scheduler, &places, cause);
     }
 
-    pub fn end_phase(&mut self, scheduler: &mut Scheduler, number: u64) {
-        let Some(place) = self.places.get_mut(&number) else { return };
-        place.is_stopping = !place.is_stopping;
-        place.phase_ms *= if place.is_stopping { 2 } else { 1 };
-        place.phase_end = Some(scheduler.after(Lane::Yield, number, place.phase_ms));
-        each_queue(&mut self.queues, place, |queue| queue.set_stopping(scheduler, number, place.is_stopping));
+    /// A phase of the reservation of this queue's lock has ended.
+    pub fn end_phase(&mut self, scheduler: &mut Scheduler, id: u64) {
+        if let Some(queue) = self.queues.get_mut(&id) {
+            queue.end_phase(scheduler, self.last_id);
+            self.drop_queue_if_unused(id);
+        }
     }
 
     #[inline]
@@ -243,13 +268,23 @@ impl Waiters {
     /// Wakes the queues in one database, or in all.
     pub fn wake_all(&mut self, scheduler: &mut Scheduler, db: Option<Db>) {
         for id in self.queue_ids.values_in(db) {
-            self.queues.get_mut(id).into_iter().for_each(|queue| queue.wake(scheduler));
+            self.queues.get_mut(id).expect(QUEUE_EXISTS).wake(scheduler);
         }
+    }
+
+    #[cfg(simulation)]
+    pub fn table_sizes(&self) -> Vec<(&'static str, usize)> {
+        let Self { by_client, places, place_of_request, queues, queue_ids, last_id: _ } = self;
+        vec![
+            ("waiters", by_client.len()),
+            ("places", places.len()),
+            ("place_of_request", place_of_request.len()),
+            ("queues", queues.len()),
+            ("queue_ids", queue_ids.len()),
+        ]
     }
 }
 
 fn each_queue(queues: &mut BTreeMap<u64, LockQueue>, place: &Place, mut work: impl FnMut(&mut LockQueue)) {
-    for id in &place.queues {
-        queues.get_mut(id).into_iter().for_each(&mut work);
-    }
+    place.queues.iter().for_each(|id| work(queues.get_mut(id).expect(QUEUE_EXISTS)));
 }

@@ -16,6 +16,7 @@ use crate::engine::scheduler::{Lane, Scheduler, Ticket};
 /// A lease is renewed when a third of it has run, which leaves two thirds for a slow server.
 const RENEWALS_PER_LEASE: u64 = 3;
 const DISCARD_BATCH: usize = 128;
+const WATCH_EXISTS: &str = "a watch exists while an index lists it";
 
 /// What `WATCHDOG` asks for.
 pub struct WatchRequest<'a> {
@@ -24,11 +25,11 @@ pub struct WatchRequest<'a> {
     pub client: ClientId,
     pub ttl_ms: u64,
     pub max_ms: u64,
-    /// Whether it adds to a running watch, as an inner entry must, and does not replace it.
+    /// True for an inner entry, which adds to a running watch and must not replace it with a shorter one.
     pub is_joining: bool,
 }
 
-/// The lease that a watch gives now.
+/// The lease that a watch is due to give its holder.
 pub struct Renewal {
     pub key: KeyId,
     pub token: Text,
@@ -45,7 +46,7 @@ struct Watch {
     ttl_ms: u64,
     until_us: u64,
     clients: SmallVec<[ClientId; 2]>,
-    /// When the last connection closed, of those that are no longer in `clients`.
+    /// The latest time at which a connection closed that has since been taken out of `clients`.
     closed_us: u64,
     renewal: Option<Ticket>,
 }
@@ -58,9 +59,9 @@ pub struct Watchdogs {
     watches: BTreeMap<u64, Watch>,
     by_key: KeyMap<ByFence>,
     by_client: BTreeSet<(ClientId, u64)>,
-    /// When each connection closed whose watches have not all been told yet.
+    /// The connections that have closed and are still listed in a watch, with when each closed.
     closed_us: BTreeMap<ClientId, u64>,
-    /// Watches that ended all at once, to be cleared away in batches.
+    /// Watches that ended together, as in a flush. They are freed in batches, so that the server does not stall.
     ended: Vec<ByName<ByFence>>,
     last_id: u64,
 }
@@ -74,7 +75,7 @@ impl Watchdogs {
         self.by_key.get(db, name)?.get(&fence).copied()
     }
 
-    /// The last moment from which the watch may give a lease.
+    /// When the last lease of the watch starts: at its maximum, or when its last connection closed.
     fn last_us(&self, watch: &Watch) -> u64 {
         let mut closed_us = watch.closed_us;
         for client in &watch.clients {
@@ -88,16 +89,16 @@ impl Watchdogs {
 
     /// How much longer the holder will be renewed, if it is watched.
     pub fn remaining_ms(&self, scheduler: &Scheduler, db: Db, name: &[u8], fence: u64) -> Option<u64> {
-        let last_us = self.last_us(self.watches.get(&self.id_of(db, name, fence)?)?);
+        let last_us = self.last_us(self.watches.get(&self.id_of(db, name, fence)?).expect(WATCH_EXISTS));
         last_us.checked_sub(scheduler.clock.monotonic_us()).map(|left_us| left_us.div_ceil(1000))
     }
 
     pub fn watch(&mut self, scheduler: &mut Scheduler, db: Db, name: &[u8], request: &WatchRequest) {
         let WatchRequest { token, fence, client, ttl_ms, max_ms, is_joining } = *request;
         let until_us = scheduler.clock.monotonic_us() + max_ms * 1000;
-        // Even one whose connections have just closed, since it still owes its last lease.
-        let running = self.id_of(db, name, fence).filter(|_| is_joining);
-        if let Some((id, watch)) = running.and_then(|id| Some((id, self.watches.get_mut(&id)?))) {
+        // It joins even a watch whose connections have just closed, since that still has to give its last lease.
+        if let Some(id) = self.id_of(db, name, fence).filter(|_| is_joining) {
+            let watch = self.watches.get_mut(&id).expect(WATCH_EXISTS);
             (watch.ttl_ms, watch.until_us) = (watch.ttl_ms.max(ttl_ms), watch.until_us.max(until_us));
             if self.by_client.insert((client, id)) {
                 watch.clients.push(client);
@@ -116,7 +117,7 @@ impl Watchdogs {
     }
 
     pub fn schedule_renewal(&mut self, scheduler: &mut Scheduler, id: u64) {
-        let Some(watch) = self.watches.get_mut(&id) else { return };
+        let watch = self.watches.get_mut(&id).expect(WATCH_EXISTS);
         let left_ms = watch.until_us.saturating_sub(scheduler.clock.monotonic_us()).div_ceil(1000);
         let due_ms = scheduler.clock.now_ms() + (watch.ttl_ms / RENEWALS_PER_LEASE).min(left_ms).max(1);
         scheduler.cancel(watch.renewal, id);
@@ -149,8 +150,8 @@ impl Watchdogs {
         }
     }
 
-    /// Takes a closed connection out of one of its watches, since it may have had any number. Gives
-    /// that watch if it is now due its last lease.
+    /// Takes a closed connection out of one watch, and schedules the same for its next watch. Gives the watch
+    /// if it has no connection left, and so is due its last lease.
     pub fn take_from_next_watch(&mut self, scheduler: &mut Scheduler, client: ClientId) -> Option<u64> {
         let Some(id) = self.first_watch_of(client) else {
             self.closed_us.remove(&client);
@@ -158,9 +159,9 @@ impl Watchdogs {
         };
         scheduler.after(Lane::LastLease, client, 0);
         self.by_client.remove(&(client, id));
-        let watch = self.watches.get_mut(&id)?;
+        let watch = self.watches.get_mut(&id).expect(WATCH_EXISTS);
         watch.clients.retain(|other| *other != client);
-        watch.closed_us = watch.closed_us.max(*self.closed_us.get(&client)?);
+        watch.closed_us = watch.closed_us.max(self.closed_us[&client]);
         watch.clients.is_empty().then_some(id)
     }
 
@@ -195,7 +196,7 @@ impl Watchdogs {
         }
     }
 
-    /// Clears away a batch of the watches that have ended.
+    /// Frees a batch of the watches that have ended.
     pub fn discard_ended(&mut self, scheduler: &mut Scheduler) {
         for _ in 0..DISCARD_BATCH {
             let Some(locks) = self.ended.last_mut() else { return };
@@ -209,9 +210,20 @@ impl Watchdogs {
     }
 
     fn discard(&mut self, scheduler: &mut Scheduler, id: u64) {
-        if let Some(watch) = self.watches.remove(&id) {
-            scheduler.cancel(watch.renewal, id);
-            watch.clients.iter().for_each(|&client| _ = self.by_client.remove(&(client, id)));
-        }
+        let watch = self.watches.remove(&id).expect(WATCH_EXISTS);
+        scheduler.cancel(watch.renewal, id);
+        watch.clients.iter().for_each(|&client| _ = self.by_client.remove(&(client, id)));
+    }
+
+    #[cfg(simulation)]
+    pub fn table_sizes(&self) -> Vec<(&'static str, usize)> {
+        let Self { watches, by_key, by_client, closed_us, ended, last_id: _ } = self;
+        vec![
+            ("watches", watches.len()),
+            ("watches by key", by_key.len()),
+            ("watches by client", by_client.len()),
+            ("closed connections", closed_us.len()),
+            ("ended watches", ended.len()),
+        ]
     }
 }

@@ -1,13 +1,11 @@
 //! What a lock answers. Nothing here changes one, or knows who waits for it.
 
-use std::sync::Arc;
-
 use super::error::LockError;
 use super::holder::{Entry, Holder, Mode};
 use super::lock::Lock;
 use crate::codec::limits::MAX_LOCK_ENTRIES;
 
-/// How many overdue holders one step clears away.
+/// How many overdue holders one step removes.
 const EXPIRY_BATCH: usize = 64;
 
 /// What a client asks for with `LOCK` or `RENEW`.
@@ -17,7 +15,7 @@ pub struct Claim<'a> {
     pub entry: Entry<'a>,
     pub ttl_ms: u64,
     pub watchdog_ms: Option<u64>,
-    /// For a shared claim: it is granted beside fewer holders than this.
+    /// For a shared claim, the most holders that the lock may have with this one. `None` is exclusive.
     pub max_holders: Option<usize>,
 }
 
@@ -27,6 +25,7 @@ impl Claim<'_> {
     }
 }
 
+/// What a lock answers to a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Acquisition {
     Free,
@@ -43,12 +42,13 @@ pub enum Acquisition {
     },
 }
 
+/// What an `UNLOCK` does to a lock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
     NotHeld,
     /// The token holds the lock, but not by that entry.
     NoSuchEntry,
-    /// The holder stays, in this mode.
+    /// One entry goes, and the holder stays in this mode.
     Entry(Mode),
     /// The last exclusive entry goes, and shared ones stay.
     Downgrade,
@@ -56,9 +56,11 @@ pub enum Release {
     Holder {
         fence: u64,
     },
+    /// The holder goes, and the lock stays taken for this long.
     Keep {
         ms: u64,
     },
+    /// The last holder goes, and the key is deleted.
     Whole,
 }
 
@@ -84,13 +86,21 @@ impl<'a> LockState<'a> {
         if end_ms < now_ms { Self::Free } else { Self::Taken { lock, now_ms } }
     }
 
-    /// The token beside which nobody can hold the lock.
+    /// The exclusive holder's token, if there is one.
     pub fn exclusive_token(self) -> Option<&'a [u8]> {
         match self {
             Self::Plain(token) => Some(token),
             Self::Taken { lock: Lock::Exclusive(holder), .. } => Some(holder.token()),
             _ => None,
         }
+    }
+
+    /// The tokens of the holders. A shared holder whose lease has ended may be among them.
+    pub fn tokens(self) -> impl Iterator<Item = &'a [u8]> {
+        let sharers =
+            if let Self::Taken { lock: Lock::Shared(sharers), .. } = self { Some(sharers) } else { None };
+        let shared = sharers.into_iter().flat_map(|sharers| sharers.oldest_first());
+        self.exclusive_token().into_iter().chain(shared.map(|sharer| sharer.holder.token()))
     }
 
     pub fn may_admit_another(self) -> bool {
@@ -125,12 +135,13 @@ impl<'a> LockState<'a> {
         }
     }
 
-    /// A batch of the shared holders whose leases have ended, with their fences. It has `token` if that is one.
-    pub fn overdue(self, token: Option<&[u8]>) -> Vec<(Arc<[u8]>, u64)> {
+    /// A batch of the shared holders whose leases have ended, with their fences. It includes `token` if
+    /// its lease has ended.
+    pub fn overdue(self, token: Option<&[u8]>) -> Vec<(Box<[u8]>, u64)> {
         let Self::Taken { lock: Lock::Shared(sharers), now_ms } = self else { return Vec::new() };
-        let others = sharers.overdue(now_ms).take(EXPIRY_BATCH).map(|other| &**other);
-        let tokens = others.filter(|&other| Some(other) != token).chain(token);
-        let overdue = tokens.filter_map(|token| sharers.get(token)).filter(|it| it.lease_end_ms < now_ms);
+        let batch = sharers.overdue(now_ms).take(EXPIRY_BATCH).map(|fence| sharers.with_fence(fence));
+        let own = token.and_then(|token| sharers.get(token)).filter(|own| own.lease_end_ms < now_ms);
+        let overdue = batch.filter(|other| Some(other.holder.token()) != token).chain(own);
         overdue.map(|sharer| (sharer.holder.token().into(), sharer.holder.fence())).collect()
     }
 
@@ -199,14 +210,14 @@ impl<'a> LockState<'a> {
             _ if holder.entry_count() > 1 && holder.is_last_exclusive(entry) => Release::Downgrade,
             _ if holder.entry_count() > 1 => Release::Entry(holder.mode()),
             (_, Some(ms @ 1..)) => Release::Keep { ms },
-            _ if self.has_holder_beside(token) => Release::Holder { fence: holder.fence() },
+            _ if self.has_holder_beside(holder) => Release::Holder { fence: holder.fence() },
             _ => Release::Whole,
         })
     }
 
     #[inline]
-    fn has_holder_beside(self, token: &[u8]) -> bool {
+    fn has_holder_beside(self, holder: &Holder) -> bool {
         let Self::Taken { lock: Lock::Shared(sharers), now_ms } = self else { return false };
-        sharers.latest_lease_end_ms(Some(token)).is_some_and(|end_ms| now_ms <= end_ms)
+        sharers.latest_lease_end_ms(Some(holder.fence())).is_some_and(|end_ms| now_ms <= end_ms)
     }
 }

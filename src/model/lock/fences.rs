@@ -1,7 +1,7 @@
 //! The source of fences, which rise whatever the clock does.
 
-/// No clock gives this much. A made-up fence in a restored lock must not use up the room above it.
-const HIGHEST_BELIEVED: u64 = 1 << 62;
+/// No clock reaches this. A higher fence in a restored lock counts as this, so that fences cannot overflow.
+const HIGHEST_PLAUSIBLE: u64 = 1 << 62;
 
 #[derive(Default)]
 pub struct Fences {
@@ -9,11 +9,12 @@ pub struct Fences {
 }
 
 impl Fences {
+    /// Makes later fences higher than one that was loaded or replicated.
     pub fn observe(&mut self, fence: u64) {
-        self.highest = self.highest.max(fence.min(HIGHEST_BELIEVED));
+        self.highest = self.highest.max(fence.min(HIGHEST_PLAUSIBLE));
     }
 
-    pub fn draw(&mut self, now_us: u64) -> u64 {
+    pub fn issue(&mut self, now_us: u64) -> u64 {
         self.highest = now_us.max(self.highest + 1);
         self.highest
     }

@@ -65,9 +65,9 @@ impl Holder {
         self.unnamed.map(|mode| (None, mode)).into_iter().chain(named)
     }
 
-    /// The entry with which a snapshot makes the holder: its first in the holder's own mode.
+    /// The entry that a snapshot creates the holder with. It is the first that has the holder's own mode.
     #[inline]
-    pub(super) fn founding_entry(&self) -> Entry<'_> {
+    pub(super) fn initial_entry(&self) -> Entry<'_> {
         self.entries().find(|&(_, mode)| mode == self.mode()).and_then(|(entry, _)| entry)
     }
 
@@ -87,7 +87,7 @@ impl Holder {
         }
     }
 
-    /// Leaves an entry without which the holder stays, and stays in its mode.
+    /// Removes an entry. It must not be the holder's last, nor its last exclusive one.
     pub(super) fn leave(&mut self, entry: Entry) -> Result<(), Invalid> {
         let can_leave = self.mode_of(entry).is_some() && self.entry_count() > 1;
         ensure(can_leave && !self.is_last_exclusive(entry), "an entry cannot be left")?;

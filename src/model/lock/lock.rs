@@ -11,11 +11,11 @@ use crate::codec::wire::{Invalid, Reader, Write, ensure};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Lock {
-    /// Its lease is the key's TTL, so it is not here.
+    /// The holder's lease is the key's TTL, and is not stored here.
     Exclusive(Holder),
     /// Never empty. The key's TTL is the longest lease.
     Shared(Box<Sharers>),
-    /// Taken until the key expires, and held by nobody. It remembers who let go.
+    /// Taken until the key expires, and held by nobody. It remembers its last holder.
     Kept(Holder),
 }
 
@@ -25,7 +25,7 @@ impl Lock {
         Self::Exclusive(Holder::new(token, fence, entry, Mode::Exclusive))
     }
 
-    /// The oldest holder, or the last of a kept lock, and the end of its lease if that is its own.
+    /// The oldest holder, or the last holder of a kept lock. For a shared holder, also the end of its lease.
     #[inline]
     pub fn oldest(&self) -> Option<(&Holder, Option<u64>)> {
         match self {
@@ -84,6 +84,7 @@ fn apply_to_sharers(sharers: &mut Sharers, effect: &LockEffect) -> Result<(), In
         LockEffect::Join { token, fence, entry, lease_end_ms } => {
             ensure(fence != 0, "a fence is zero")?;
             ensure(sharers.get(token).is_none(), "a holder is there twice")?;
+            ensure(!sharers.has_fence(fence), "two holders have the same fence")?;
             ensure(sharers.len() < MAX_LOCK_HOLDERS, "a lock has too many holders")?;
             sharers.insert(Sharer { holder: Holder::new(token, fence, entry, Mode::Shared), lease_end_ms });
         }
@@ -92,18 +93,17 @@ fn apply_to_sharers(sharers: &mut Sharers, effect: &LockEffect) -> Result<(), In
             sharers.remove(token).ok_or(UNKNOWN)?;
         }
         LockEffect::Lengthen { token, lease_end_ms } => {
-            let sharer = sharers.remove(token).ok_or(UNKNOWN)?;
-            sharers.insert(Sharer { lease_end_ms, ..sharer });
+            sharers.set_lease_end_ms(token, lease_end_ms).ok_or(UNKNOWN)?;
         }
         _ => return Err(Invalid("an effect needs an exclusive lock")),
     }
     Ok(())
 }
 
-/// Gives the entries that the holder got after the one that made it.
+/// Emits an effect for each of the holder's entries but its initial one.
 fn emit_later_entries(holder: &Holder, emit: &mut dyn FnMut(&LockEffect)) {
-    let founding = holder.founding_entry();
-    for (entry, mode) in holder.entries().filter(|&(entry, _)| entry != founding) {
+    let initial = holder.initial_entry();
+    for (entry, mode) in holder.entries().filter(|&(entry, _)| entry != initial) {
         emit(&match mode {
             Mode::Exclusive => LockEffect::Enter(entry),
             Mode::Shared => LockEffect::EnterShared { token: holder.token(), entry },
@@ -119,11 +119,10 @@ impl Persistent for Lock {
     /// Every lock begins as an exclusive one with one entry.
     #[inline]
     fn write_origin(&self, out: &mut Vec<u8>) {
-        if let Some((holder, _)) = self.oldest() {
-            out.bytes(holder.token());
-            out.number(holder.fence());
-            out.bytes(holder.founding_entry().unwrap_or_default());
-        }
+        let (holder, _) = self.oldest().expect("a shared lock has a holder");
+        out.bytes(holder.token());
+        out.number(holder.fence());
+        out.bytes(holder.initial_entry().unwrap_or_default());
     }
 
     fn read_origin(input: &mut Reader) -> Result<Self, Invalid> {
@@ -138,7 +137,7 @@ impl Persistent for Lock {
             Self::Kept(_) => emit(&LockEffect::Keep),
             Self::Shared(sharers) => {
                 for (age, &Sharer { ref holder, lease_end_ms }) in sharers.oldest_first().enumerate() {
-                    let (token, fence, entry) = (holder.token(), holder.fence(), holder.founding_entry());
+                    let (token, fence, entry) = (holder.token(), holder.fence(), holder.initial_entry());
                     emit(&match age {
                         0 => LockEffect::Share { lease_end_ms },
                         _ => LockEffect::Join { token, fence, entry, lease_end_ms },
@@ -181,7 +180,7 @@ impl Persistent for Lock {
             let mut changed = self.clone();
             return changed.replay(effects).map(|()| *self = changed);
         };
-        // Too many holders to copy, so only those that change are saved.
+        // A shared lock can be too large to copy, so only the holders that change are saved for undoing.
         let mut saved = BTreeMap::new();
         let mut replay = || {
             while !effects.is_empty() {
@@ -194,10 +193,8 @@ impl Persistent for Lock {
             Ok(())
         };
         replay().inspect_err(|_| {
-            for (token, sharer) in saved {
-                sharers.remove(token);
-                sharer.into_iter().for_each(|sharer| sharers.insert(sharer));
-            }
+            saved.keys().for_each(|token| drop(sharers.remove(token)));
+            saved.into_values().flatten().for_each(|sharer| sharers.insert(sharer));
         })
     }
 

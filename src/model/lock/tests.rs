@@ -1,4 +1,4 @@
-//! The lock's own tests. The simulator runs it against a naive reference.
+//! The lock's own tests. The simulator checks what locks promise to clients.
 
 use super::*;
 use crate::codec::limits::{MAX_LOCK_ENTRIES, MAX_LOCK_HOLDERS};
@@ -32,11 +32,11 @@ fn format_of(lock: &Lock) -> u8 {
 #[test]
 fn fences_rise_when_the_clock_stands_still_or_steps_back() {
     let mut fences = Fences::default();
-    assert_eq!([500, 500, 100, 900].map(|now_us| fences.draw(now_us)), [500, 501, 502, 900]);
+    assert_eq!([500, 500, 100, 900].map(|now_us| fences.issue(now_us)), [500, 501, 502, 900]);
     fences.observe(2000);
-    assert_eq!(fences.draw(901), 2001);
+    assert_eq!(fences.issue(901), 2001);
     fences.observe(i64::MAX as u64);
-    assert!(fences.draw(902) < i64::MAX as u64);
+    assert!(fences.issue(902) < i64::MAX as u64);
 }
 
 #[test]
@@ -97,6 +97,13 @@ fn a_shared_holder_ends_with_its_own_lease() {
 }
 
 #[test]
+fn a_shared_lock_refuses_a_second_holder_with_the_same_token_or_fence() {
+    let mut lock = shared_by_two();
+    assert!(lock.apply(&join("b", 3, 300)).is_err() && lock.apply(&join("c", 2, 300)).is_err());
+    assert_eq!(lock, shared_by_two());
+}
+
+#[test]
 fn a_writer_downgrades_and_a_reader_cannot_upgrade() {
     let mut lock = Lock::exclusive(b"t", 7, INNER);
     lock.apply(&LockEffect::EnterShared { token: b"t", entry: None }).unwrap();
@@ -126,8 +133,8 @@ fn a_kept_lock_is_taken_and_held_by_nobody() {
 fn a_payload_with_one_bad_effect_changes_nothing() {
     let exclusive = [LockEffect::Enter(INNER), LockEffect::Share { lease_end_ms: 5 }, LockEffect::Keep];
     let shared = [
-        join("c", 3, 300),
         LockEffect::Depart { token: b"a" },
+        join("0 takes the fence of a", 1, 300),
         LockEffect::Lengthen { token: b"b", lease_end_ms: 900 },
         LockEffect::EnterShared { token: b"b", entry: INNER },
         LockEffect::Depart { token: b"a" },

@@ -101,17 +101,48 @@ fn a_waiter_stops_later_requests_and_lets_them_pass_in_turns_that_double() {
 }
 
 #[test]
-fn a_client_that_holds_one_key_and_asks_for_another_does_not_deadlock_with_a_waiter() {
+fn a_token_that_holds_one_of_a_waiters_keys_passes_it_and_those_behind_it() {
     let mut pair = Pair::start();
-    pair.play(
-        "SECKILL.LOCK a 600000 TOKEN nested
-         clock 1000 => $earliest
+    for taking in
+        ["SECKILL.LOCK a 600000 TOKEN nested", "SECKILL.LOCK a 600000 TOKEN nested SHARED 0", "SET a nested"]
+    {
+        pair.play(&format!(
+            "DEL a b ; {taking} ; SECKILL.LOCK b 600000 TOKEN first
+             w: block SECKILL.MLOCK 2 a b 600000 TOKEN w BLOCK 0
+             v: block SECKILL.MLOCK 2 b a 600000 TOKEN v BLOCK 0
+             SECKILL.UNLOCK b first ; SECKILL.LOCK b 600000 TOKEN nested => [1 [nested _]]
+             SECKILL.MUNLOCK 2 a b nested => 2
+             w: read => [w _]
+             SECKILL.MUNLOCK 2 a b w => 2
+             v: read => [v _]"
+        ));
+    }
+}
+
+#[test]
+fn a_client_that_holds_one_key_and_waits_for_another_under_a_new_token_does_not_deadlock_with_waiters() {
+    play(
+        "SECKILL.LOCK a 600000 TOKEN outer
          w: block SECKILL.MLOCK 2 a b 600000 TOKEN w BLOCK 0
-         SECKILL.LOCK b 600000 TOKEN nested BLOCK 0 => [nested $fence]
-         SECKILL.MUNLOCK 2 a b nested => 2
+         v: block SECKILL.MLOCK 2 a b 600000 TOKEN v BLOCK 0
+         SECKILL.LOCK b 600000 TOKEN inner BLOCK 0 => [inner _]
+         SECKILL.UNLOCK b inner ; SECKILL.UNLOCK a outer => [1 1]
          w: read => [w _]",
     );
-    assert!(pair.number("fence") >= pair.number("earliest") * 1000);
+}
+
+#[test]
+fn waiters_that_keep_arriving_do_not_keep_a_free_key_reserved() {
+    let mut pair = Pair::start();
+    pair.play("SECKILL.LOCK a 600000 TOKEN holder");
+    let (mut client, mut arrivals) = (pair.client(), 0);
+    // Each try comes just after a new waiter, which would stop it if it had phases of its own.
+    wait_until("the free key is granted", || {
+        arrivals += 1;
+        pair.play(&format!("w{arrivals}: block SECKILL.MLOCK 2 a b 600000 BLOCK 0"));
+        !client.call("SECKILL.LOCK b 600000").is_nil()
+    });
+    pair.play(&format!("SECKILL.INFO b => {{holders 1 waiters {arrivals}}}"));
 }
 
 #[test]

@@ -17,7 +17,6 @@ mod commands;
 mod engine;
 #[path = "../../../src/model/mod.rs"]
 mod model;
-pub mod planted;
 
 // The servers.
 mod clock;

@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::world::World;
-use crate::{floods, mixed, quiet, safety};
+use crate::{checks, floods, mixed, quiet, safety};
 
 /// No turn of background work may take longer.
 const MAX_STALL_US: u64 = 10_000;
@@ -15,18 +15,22 @@ pub struct Scenario {
 }
 
 /// The first is chance alone. The others follow a script: on a quiet server, and then beside a flood.
-pub const SCENARIOS: [Scenario; 16] = [
+pub const SCENARIOS: &[Scenario] = &[
     Scenario { name: "mixed", play: mixed::play },
     Scenario { name: "quiet-timer", play: quiet::timer::play },
     Scenario { name: "quiet-tracking", play: quiet::tracking::play },
     Scenario { name: "quiet-waiters", play: quiet::waiters::play },
     Scenario { name: "quiet-watchdogs", play: quiet::watchdogs::play },
+    Scenario { name: "quiet-mlocks", play: quiet::mlocks::play },
+    Scenario { name: "quiet-queue", play: quiet::queue::play },
     Scenario { name: "quiet-replicas", play: quiet::replicas::play },
     Scenario { name: "grace", play: safety::grace::play },
     Scenario { name: "restarts", play: safety::restarts::play },
     Scenario { name: "handover-flood", play: floods::locks::handover_flood },
     Scenario { name: "crowd", play: floods::locks::crowd },
     Scenario { name: "overlapping-readers", play: floods::locks::overlapping_readers },
+    Scenario { name: "mlock-crowd", play: floods::mlocks::crowd },
+    Scenario { name: "mlock-starvation", play: floods::mlocks::starvation },
     Scenario { name: "inner-call-after-close", play: floods::locks::inner_call_after_close },
     Scenario { name: "mass-expiry", play: floods::sales::mass_expiry },
     Scenario { name: "purchase-flood", play: floods::sales::purchase_flood },
@@ -45,7 +49,7 @@ pub struct Report {
 
 impl Scenario {
     pub fn named(name: &str) -> Option<Self> {
-        SCENARIOS.into_iter().find(|scenario| scenario.name == name)
+        SCENARIOS.iter().copied().find(|scenario| scenario.name == name)
     }
 
     pub fn run(self, seed: u64) -> Report {
@@ -63,6 +67,7 @@ impl Scenario {
                 assert!(world.now_ms() < end_ms, "the replica never caught up");
                 world.run_for(1);
             }
+            checks::leaks::check(&mut world);
         }));
         let finding = outcome.err().map(|panic| {
             let text =

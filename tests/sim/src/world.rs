@@ -37,7 +37,7 @@ pub struct World {
     /// All that has been replicated since the run began, if every unit of it has reached this primary.
     aof: Option<Vec<Vec<Replicated>>>,
     requests: Vec<(ClientId, Command)>,
-    last_client: ClientId,
+    pub last_client: ClientId,
     crons: u64,
     /// Commands, timers and other callbacks that have run.
     pub steps: u64,
@@ -122,7 +122,7 @@ impl World {
         });
     }
 
-    /// The command runs in the next turn, unless writes are paused.
+    /// The command runs in the next turn, unless writes are paused or the client is blocked.
     pub fn send(&mut self, client: ClientId, line: &str) {
         self.send_words(client, words(line));
     }
@@ -175,6 +175,10 @@ impl World {
         self.run_link();
         if !self.primary.host.is_paused {
             for (client, command) in mem::take(&mut self.requests) {
+                if self.primary.host.blocked.contains_key(&client) {
+                    self.requests.push((client, command));
+                    continue;
+                }
                 self.tell(|| format!("{client} sends {}", command.join(&b' ').escape_ascii()));
                 let unit = self.primary.execute(client, 0, &command);
                 self.forward(unit);
@@ -213,7 +217,8 @@ impl World {
 
     fn sleep(&mut self, latest_us: u64) {
         let host = &self.primary.host;
-        let is_busy = !host.replies.is_empty() || !(host.is_paused || self.requests.is_empty());
+        let has_request = self.requests.iter().any(|(client, _)| !host.blocked.contains_key(client));
+        let is_busy = !host.replies.is_empty() || (has_request && !host.is_paused);
         let on_link = self
             .link
             .front()

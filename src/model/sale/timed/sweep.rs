@@ -4,7 +4,6 @@
 //! is no part of the sale's state: only the primary sweeps, and it replicates what it forgot.
 
 use crate::codec::limits::NEVER;
-use crate::planted::is_planted;
 
 #[derive(Clone)]
 pub struct Sweep {
@@ -38,7 +37,7 @@ impl Sweep {
         let due_ms = self.oldest_ms.saturating_add(retain_ms);
         if self.progress.is_some() {
             0
-        } else if now_ms < self.ended_ms && !is_planted("a rest outlasts a clock step") {
+        } else if now_ms < self.ended_ms {
             // The clock has stepped back, so a rest that began at `ended_ms` could last for years.
             due_ms
         } else {

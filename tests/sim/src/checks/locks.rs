@@ -44,6 +44,10 @@ impl Tenure {
 pub struct LockChecks {
     pub tenures: BTreeMap<String, Tenure>,
     pub waiting: BTreeMap<String, Request>,
+    /// For each key, the earliest time at which its reservation for `MLOCK`s can have begun.
+    reserved_since_ms: BTreeMap<&'static str, u64>,
+    /// For each key, when an `MLOCK` was last seen waiting for it.
+    last_mlock_ms: BTreeMap<&'static str, u64>,
     /// For each key: its recent grants, each with when it was heard of.
     grants: BTreeMap<&'static str, Vec<(Request, u64, u64)>>,
     /// When each key last met something that no lock survives, such as `DEL`.
@@ -53,6 +57,17 @@ pub struct LockChecks {
 }
 
 impl LockChecks {
+    pub fn ask(&mut self, request: Request) {
+        for &key in request.keys.iter().filter(|_| request.keys.len() > 1) {
+            // A reservation outlasts its last waiter by two phases at most.
+            let last_ms = self.last_mlock_ms.insert(key, request.sent_ms);
+            if last_ms.is_none_or(|last_ms| last_ms + 2000 + BOUND_MS < request.sent_ms) {
+                self.reserved_since_ms.insert(key, request.sent_ms);
+            }
+        }
+        self.waiting.insert(request.token.clone(), request);
+    }
+
     pub fn void(&mut self, key: &'static str, now_ms: u64) {
         self.voided_ms.insert(key, now_ms);
     }
@@ -101,8 +116,9 @@ impl LockChecks {
                 assert!(other.token != *token && *fence != new.fence, "a fence of {key} was given twice");
             }
             for (other, _, heard_ms) in grants.iter().filter(|(_, fence, _)| *fence < new.fence) {
-                // A waiter for several keys lets others pass, after a second.
-                let was_yielding = new.request.keys.len() > 1 && *heard_ms >= new.request.sent_ms + 1000;
+                // A waiter for several keys can be passed once the key has been reserved for a second.
+                let was_yielding =
+                    new.request.keys.len() > 1 && *heard_ms >= self.reserved_since_ms[key] + 999;
                 assert!(
                     other.number < new.request.number || was_yielding,
                     "{} overtook {token} on {key}",
@@ -126,8 +142,14 @@ impl LockChecks {
                 assert_eq!(fence, Some(tenure.fence), "the healthy holder {token} lost its lock {key}");
             }
             let waiters = || self.waiting.values().filter(|request| request.keys.contains(&key));
-            let is_left_free =
-                entry.is_none() && waiters().count() != 0 && waiters().all(|it| it.keys.len() == 1);
+            if waiters().any(|request| request.keys.len() > 1) {
+                self.last_mlock_ms.insert(key, now_ms);
+            }
+            let is_first_at_free = |request: &Request, key: &&str| {
+                let is_ahead = |other: &Request| other.number < request.number && other.keys.contains(key);
+                world.primary.peek(key).is_none() && !self.waiting.values().any(is_ahead)
+            };
+            let is_left_free = waiters().any(|it| it.keys.iter().all(|key| is_first_at_free(it, key)));
             let has_dead_holder = lock.is_some_and(|lock| lock.next_due_ms() <= wall_ms);
             if is_left_free || has_dead_holder {
                 let since_ms = *self.idle_since_ms.entry(key).or_insert(now_ms);

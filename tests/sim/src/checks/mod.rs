@@ -1,5 +1,6 @@
-//! What must hold in the mixed scenario. The checks share no logic with the module.
+//! What must hold in the mixed scenario, and at the end of every scenario. The checks share no logic with the module.
 
+pub mod leaks;
 pub mod locks;
 pub mod sales;
 pub mod stream;

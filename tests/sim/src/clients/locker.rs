@@ -5,6 +5,7 @@ use std::mem;
 use super::{Action, Checks, Client};
 use crate::checks::locks::{KEYS, Request, Tenure};
 use crate::engine::reply::Reply;
+use crate::engine::safety::WaitReplicas;
 use crate::world::World;
 
 /// How long before its reply a grant can have been made, besides waiting for replicas.
@@ -61,7 +62,7 @@ impl Locker {
             format!("{} {ttl_ms} TOKEN {}{}", on_keys("lock", &request.keys), request.token, mode(&request));
         line.extend(watchdog_ms.map(|max_ms| format!(" WATCHDOG {max_ms}")));
         line.extend(block_ms.map(|block_ms| format!(" BLOCK {block_ms}")));
-        checks.locks.waiting.insert(request.token.clone(), request.clone());
+        checks.locks.ask(request.clone());
         (self.phase, self.request) = (Phase::Asking { ttl_ms, watchdog_ms }, Some(request));
         (self.ttl_ms, self.has_inner_entry) = (ttl_ms, false);
         Action::Send(line, block_ms.map_or(Some(0), |block_ms| (block_ms != 0).then_some(block_ms)))
@@ -154,7 +155,7 @@ impl Client for Locker {
             return;
         };
         let config = world.primary.engine.shared.safety.config;
-        let held_ms = if config.wait_replicas == 0 { 0 } else { config.wait_timeout_ms };
+        let held_ms = if config.wait_replicas == WaitReplicas::Count(0) { 0 } else { config.wait_timeout_ms };
         let since_ms = request.sent_ms.max(world.now_ms().saturating_sub(held_ms + DELIVERY_MS));
         let watched_until_ms = watchdog_ms.map_or(0, |max_ms| since_ms + max_ms);
         let tenure = Tenure {

@@ -2,4 +2,5 @@
 
 pub mod clock;
 pub mod locks;
+pub mod mlocks;
 pub mod sales;

@@ -1,5 +1,7 @@
 //! Scenarios on a quiet server, where times and counts can be checked exactly.
 
+pub mod mlocks;
+pub mod queue;
 pub mod replicas;
 pub mod timer;
 pub mod tracking;

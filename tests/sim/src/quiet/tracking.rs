@@ -15,6 +15,7 @@ pub fn play(world: &mut World) {
     world.call("DEL e");
     for backlog in 1..=2 {
         world.call("seckill.decr renamed");
+        world.run_for(2);
         assert_eq!(world.primary.info("event_backlog"), backlog);
     }
     world.call("MKSTREAM e");

@@ -21,7 +21,8 @@ fn read_modules(folder: &Path, module: &Module, found: &mut BTreeMap<Module, Str
             read_modules(&path, &child, found);
             continue;
         }
-        let text = fs::read_to_string(&path).unwrap();
+        // A visibility names a module without importing it.
+        let text = fs::read_to_string(&path).unwrap().replace("pub(in crate::", "pub(in ");
         let lines = text.lines().take_while(|line| *line != "mod tests {");
         let code = lines.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n");
         found.insert(if ["mod", "lib"].contains(&&*name) { module.clone() } else { child }, code);

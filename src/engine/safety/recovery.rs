@@ -197,8 +197,11 @@ impl Safety {
 
     /// `FLUSHALL`: nothing is left that could be wrong.
     pub fn note_flush(&mut self, host: &mut impl Host) {
-        self.before_flush = Some(self.end_stops());
-        self.publish(host);
+        // When Valkey loads its own data again, it empties itself after the loading has begun.
+        if !self.persistence.is_loading {
+            self.before_flush = Some(self.end_stops());
+            self.publish(host);
+        }
     }
 
     /// The server loads its own data again, so the flush before that has made nothing right.

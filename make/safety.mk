@@ -3,7 +3,7 @@ SERVER_TESTS := SECKILL_MODULE=$(MODULE) cargo test --locked --test server --
 .PHONY: test-io-threads test-valgrind samples
 
 # Idle I/O threads spin, so two tests at once would starve each other on a small machine.
-test-io-threads: TESTS ?= cluster::many_keys held_replies::connections held_replies::which
+test-io-threads: TESTS ?= cluster::many_keys held_replies::connections held_replies::which replication::nowait replication::events
 test-io-threads: build server ## Run real-server tests with two I/O threads (TESTS picks others; TESTS= is all)
 	IO_THREADS=2 $(SERVER_TESTS) --test-threads 1 $(TESTS)
 

@@ -13,6 +13,8 @@ pub const SENTINEL_SERVICE: &str = "shop";
 /// Long enough that a busy machine never looks like a dead server.
 const CALM_DOWN_AFTER_MS: u32 = 60_000;
 const ALERT_DOWN_AFTER_MS: u32 = 500;
+/// A failover that is given up, as on a busy machine, is tried again after twice this.
+const FAILOVER_TIMEOUT_MS: u32 = 4000;
 
 pub struct SentinelGroup {
     servers: [Server; 2],
@@ -128,7 +130,7 @@ impl Sentinel {
             "port {port}\nbind 127.0.0.1\nlogfile sentinel.log\n\
              sentinel monitor {SENTINEL_SERVICE} 127.0.0.1 {primary_port} 1\n\
              sentinel down-after-milliseconds {SENTINEL_SERVICE} {CALM_DOWN_AFTER_MS}\n\
-             sentinel failover-timeout {SENTINEL_SERVICE} 10000\n"
+             sentinel failover-timeout {SENTINEL_SERVICE} {FAILOVER_TIMEOUT_MS}\n"
         );
         fs::write(&config, settings).expect("the folder is writable");
         let mut command = Command::new(server_binary());

@@ -229,6 +229,11 @@ impl Server {
         kill_process(Pid::from_child(&self.process), Signal::CONT).expect("the process is ours");
     }
 
+    /// `kill -9` of a server that other threads are using. It does not wait for the process to end.
+    pub fn send_kill(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::KILL).expect("the process is ours");
+    }
+
     /// `kill -9`.
     pub fn kill(&mut self) {
         // Either call fails only if the process is gone already.

@@ -7,6 +7,7 @@ use harness::{Server, project_root, wait_for, wait_until};
 use tempfile::TempDir;
 
 use super::{WITH_AOF, WITH_SNAPSHOTS, assert_refused, assert_stopped, in_mid_sale, read, with};
+use crate::support::replicas::{missing_on, winners_during};
 use crate::support::steps::{in_background, numbered, prepare};
 
 #[test]
@@ -101,6 +102,19 @@ fn an_old_backup_or_a_deleted_snapshot() {
         if has_backup { fs::write(path, backup) } else { fs::remove_file(path) }.unwrap();
         server.restart();
         assert_stopped(&server);
+    }
+}
+
+/// Some servers with I/O threads answer before they write the AOF, whatever `appendfsync` says.
+#[test]
+fn a_crash_under_load_keeps_every_answered_order_or_stops_the_server() {
+    for (settings, threads) in [("appendonly yes", 1), (WITH_AOF, 1), (WITH_AOF, 2)] {
+        let mut server = with(settings).io_threads(threads).start();
+        let winners = winners_during(&server, || server.send_kill());
+        server.restart();
+        if !missing_on(&server, &winners).is_empty() {
+            assert_stopped(&server);
+        }
     }
 }
 

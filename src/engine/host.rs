@@ -74,12 +74,6 @@ pub enum AofMode {
     AfterReplies,
 }
 
-pub struct AofState {
-    /// Whether the file has every write so far.
-    pub is_written: bool,
-    pub is_syncing: bool,
-}
-
 /// The id of a stream entry.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EntryId {
@@ -195,7 +189,10 @@ pub trait Host: Sized {
     // Persistence.
 
     fn aof_mode(&self) -> AofMode;
-    fn aof(&mut self) -> AofState;
+    /// Whether an fsync is running. Only for the first write of a turn.
+    fn is_aof_syncing(&mut self) -> bool;
+    /// Whether the file has every write so far. It is slow.
+    fn is_aof_written(&mut self) -> bool;
     /// The number of the AOF's last part and its size. The pair only rises.
     fn aof_position(&mut self) -> [u64; 2];
 

@@ -24,7 +24,8 @@ use crate::engine::reply::Reply;
 
 struct Waiting {
     handle: *mut raw::RedisModuleBlockedClient,
-    is_on_key: bool,
+    /// The key that it blocks on, if any.
+    decoy: Option<Str>,
     user: Option<Str>,
     takes_pushes: bool,
 }
@@ -89,19 +90,29 @@ impl Blocked {
         };
         let (client, is_on_key) = (ctx.client_id(), key.is_some());
         let user = is_on_key.then(|| ctx.user_name_of(client)).flatten();
-        let waiting = Waiting { handle, is_on_key, user, takes_pushes: is_on_key && takes_pushes(ctx) };
+        let waiting = Waiting { handle, decoy, user, takes_pushes: is_on_key && takes_pushes(ctx) };
         self.clients.borrow_mut().insert(client, Client::Waiting(waiting));
     }
 
-    pub fn unblock(&self, client: ClientId, reply: Reply) {
+    pub fn unblock(&self, ctx: &mut Ctx, client: ClientId, reply: Reply, is_cluster: bool) {
         let mut clients = self.clients.borrow_mut();
-        let Some(entry) = clients.get_mut(&client) else { return };
-        let Client::Waiting(Waiting { handle, .. }) = *entry else { return };
-        *entry = Client::Answered(reply);
+        let Some(entry @ Client::Waiting(_)) = clients.get_mut(&client) else { return };
+        let Client::Waiting(Waiting { handle, decoy, .. }) = mem::replace(entry, Client::Answered(reply))
+        else {
+            return;
+        };
         // Some servers run the callback within the call.
         drop(clients);
-        // SAFETY: the handle was still in the table, so the server has not freed it.
-        unsafe { api!(RedisModule_UnblockClient)(handle, ptr::null_mut()) };
+        // Redis 7.0 sends the reply at once but unblocks only before it sleeps. If its cron comes in between
+        // and the slot is not served here, it adds a redirection as a second reply. This command does both at once.
+        if decoy.is_some_and(|decoy| is_cluster && ctx.call(CallMode::Local, c"EXISTS", &[&decoy]).is_err()) {
+            let [unblock, id] = ["UNBLOCK", itoa::Buffer::new().format(client)].map(Str::new);
+            _ = ctx.call(CallMode::Local, c"CLIENT", &[&unblock, &id]);
+        }
+        if self.clients.borrow().contains_key(&client) {
+            // SAFETY: no callback has run for the client, so the server has not freed its handle.
+            unsafe { api!(RedisModule_UnblockClient)(handle, ptr::null_mut()) };
+        }
     }
 
     /// The recorded reply. A client without one is leaving by itself.
@@ -110,7 +121,7 @@ impl Blocked {
         match entry {
             Client::Answered(reply) => return Some(reply),
             // SAFETY: the server frees the handle of a client that is not on a key only after this call.
-            Client::Waiting(Waiting { handle, is_on_key: false, .. }) => unsafe {
+            Client::Waiting(Waiting { handle, decoy: None, .. }) => unsafe {
                 api!(RedisModule_UnblockClient)(handle, ptr::null_mut());
             },
             Client::Waiting(_) => {}

@@ -7,7 +7,7 @@ use redis_module::raw;
 
 use super::context::Ctx;
 use super::string::{Str, as_array};
-use crate::engine::host::{AofState, Replication};
+use crate::engine::host::Replication;
 use crate::engine::reply::Error;
 
 #[derive(Clone, Copy)]
@@ -91,10 +91,9 @@ fn if_online(replica: &str) -> Option<(String, u64)> {
     Some((format!("{host}:{port}"), field("offset=")?.parse().ok()?))
 }
 
-pub fn aof_state() -> AofState {
-    let info = ServerInfo::read(c"persistence");
-    let is_zero = |name| info.field(name) == Some("0");
-    AofState { is_written: is_zero(c"aof_buffer_length"), is_syncing: !is_zero(c"aof_pending_bio_fsync") }
+/// Whether a count in `INFO persistence` is 0.
+pub fn has_no_aof_work(name: &CStr) -> bool {
+    ServerInfo::read(c"persistence").field(name) == Some("0")
 }
 
 impl Ctx {

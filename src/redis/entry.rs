@@ -89,6 +89,7 @@ fn new_module(ctx: &mut Ctx) -> Module {
         is_cluster: ctx.has_any(raw::REDISMODULE_CTX_FLAGS_CLUSTER),
         settings: ServerSettings::read(ctx).into(),
         sentinels: Sentinels::find_connected(ctx).into(),
+        fsync_watch: RefCell::default(),
         filter: Filter::new(Some(events::on_any_command)),
         importing: RefCell::default(),
         scratch_user: RefCell::default(),

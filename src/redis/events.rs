@@ -174,7 +174,7 @@ pub unsafe extern "C" fn on_any_command(command: *mut raw::RedisModuleCommandFil
     contain(|| {
         let module = Module::get();
         let is_sentinel =
-            |caller| module.host.sentinels.borrow().is_caller(&mut module.detached_ctx(), caller);
+            |caller| module.host.sentinels.borrow_mut().is_caller(&mut module.detached_ctx(), caller);
         // SAFETY: the context is the server's, for the length of this call.
         unsafe { module.host.filter.apply(command, is_sentinel) };
     });

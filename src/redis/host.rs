@@ -22,12 +22,19 @@ use super::sentinels::Sentinels;
 use super::server_settings::ServerSettings;
 use super::string::{Str, bytes_of};
 use super::timer::Timer;
-use crate::engine::host::{Access, AofMode, AofState, ClientId, Clock, ClusterPeers, Db, Host, Replication};
+use crate::engine::host::{Access, AofMode, ClientId, Clock, ClusterPeers, Db, Host, Replication};
 use crate::engine::reply::{Error, Reply};
+use crate::engine::safety::FsyncWatch;
 use crate::engine::stored::Departure;
 
 /// Holds the moment from which monotonic time counts.
 pub struct SystemClock(pub Instant);
+
+/// Every write to a sale reads this, and the server's way takes fewer instructions.
+fn now_ms() -> u64 {
+    // SAFETY: it takes no arguments.
+    unsafe { api!(RedisModule_Milliseconds)() }.max(0) as u64
+}
 
 impl Clock for SystemClock {
     fn now_us(&self) -> u64 {
@@ -35,10 +42,8 @@ impl Clock for SystemClock {
         since_epoch.as_secs() * 1_000_000 + u64::from(since_epoch.subsec_micros())
     }
 
-    /// Every write to a sale reads this, and the server's way takes fewer instructions.
     fn now_ms(&self) -> u64 {
-        // SAFETY: it takes no arguments.
-        unsafe { api!(RedisModule_Milliseconds)() }.max(0) as u64
+        now_ms()
     }
 
     fn monotonic_us(&self) -> u64 {
@@ -58,6 +63,7 @@ pub struct HostState {
     pub settings: RefCell<ServerSettings>,
     pub sentinels: RefCell<Sentinels>,
     pub filter: Filter,
+    pub fsync_watch: RefCell<FsyncWatch>,
     pub importing: RefCell<Importing>,
     pub scratch_user: RefCell<Option<User>>,
 }
@@ -243,7 +249,7 @@ impl Host for Server {
     }
 
     fn unblock(&mut self, client: ClientId, reply: Reply) {
-        self.state.blocked.unblock(client, reply);
+        self.state.blocked.unblock(&mut self.ctx, client, reply, self.state.is_cluster);
     }
 
     fn is_closing(&mut self, client: ClientId) -> bool {
@@ -290,8 +296,14 @@ impl Host for Server {
         }
     }
 
-    fn aof(&mut self) -> AofState {
-        call::aof_state()
+    fn is_aof_syncing(&mut self) -> bool {
+        let ask = || !call::has_no_aof_work(c"aof_pending_bio_fsync");
+        self.state.settings.borrow().syncs_in_background
+            && self.state.fsync_watch.borrow_mut().is_syncing(now_ms(), ask)
+    }
+
+    fn is_aof_written(&mut self) -> bool {
+        call::has_no_aof_work(c"aof_buffer_length")
     }
 
     fn aof_position(&mut self) -> [u64; 2] {
@@ -338,8 +350,7 @@ impl Host for Server {
     }
 
     fn cluster_peers(&mut self) -> Option<ClusterPeers> {
-        let (now_ms, timeout_ms) =
-            (SystemClock(Instant::now()).now_ms(), self.state.settings.borrow().cluster_timeout_ms);
+        let (now_ms, timeout_ms) = (now_ms(), self.state.settings.borrow().cluster_timeout_ms);
         self.is_cluster().then(|| cluster::peers(&cluster::nodes(&mut self.ctx), now_ms, timeout_ms))
     }
 

@@ -64,7 +64,7 @@ impl Sentinels {
         }
     }
 
-    pub fn in_touch(&mut self, ctx: &mut Ctx) -> u64 {
+    fn look_at_names(&mut self, ctx: &Ctx) {
         let now = Instant::now();
         self.unnamed.retain(|&(client, connected)| {
             let name = ctx.name_of(client);
@@ -72,6 +72,10 @@ impl Sentinels {
             name.is_none() && now - connected < NAMED_WITHIN
         });
         self.unnamed.shrink_to_fit();
+    }
+
+    pub fn in_touch(&mut self, ctx: &mut Ctx) -> u64 {
+        self.look_at_names(ctx);
         let lines = self.lines(ctx);
         let heard = lines
             .lines()
@@ -82,13 +86,12 @@ impl Sentinels {
 
     /// Whether the command that the server is about to run is a Sentinel's. Redis 7.0 does not say whose it
     /// is, but shows which clients have a command's arguments in memory.
-    pub fn is_caller(&self, ctx: &mut Ctx, caller: Option<ClientId>) -> bool {
-        match caller {
-            Some(client) => self.connections.contains(&client),
-            None => {
-                self.lines(ctx).lines().any(|line| number(line, "argv-mem").is_some_and(|bytes| bytes != 0))
-            }
+    pub fn is_caller(&mut self, ctx: &mut Ctx, caller: Option<ClientId>) -> bool {
+        if let Some(client) = caller {
+            return ctx.name_of(client).is_some_and(|name| is_sentinel(name.as_ref()));
         }
+        self.look_at_names(ctx);
+        self.lines(ctx).lines().any(|line| number(line, "argv-mem").is_some_and(|bytes| bytes != 0))
     }
 
     fn lines(&self, ctx: &mut Ctx) -> String {

@@ -15,6 +15,7 @@ pub struct ServerSettings {
     pub has_io_threads: bool,
     /// What the AOF does while it is on.
     pub aof_mode: AofMode,
+    pub syncs_in_background: bool,
     pub saves_snapshots: bool,
     pub cluster_timeout_ms: u64,
     pub state_file: PathBuf,
@@ -44,6 +45,7 @@ impl ServerSettings {
                 true => AofMode::Synced,
                 false => AofMode::MayBePutOff,
             },
+            syncs_in_background: get("appendfsync").is_none_or(|policy| policy == "everysec"),
             saves_snapshots: get("save").is_some_and(|points| !points.is_empty()),
             cluster_timeout_ms: get("cluster-node-timeout").and_then(|ms| ms.parse().ok()).unwrap_or(15_000),
             state_file: folder

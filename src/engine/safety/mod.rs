@@ -15,6 +15,7 @@
 
 mod config;
 mod demotions;
+mod fsync_watch;
 mod held_replies;
 mod leases;
 mod losses;
@@ -30,6 +31,7 @@ pub mod state_file;
 mod waiting;
 
 pub use config::{Config, WaitReplicas};
+pub use fsync_watch::FsyncWatch;
 pub use persistence::{Start, Subject};
 pub use request::Request;
 pub use state::Safety;

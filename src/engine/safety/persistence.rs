@@ -47,6 +47,16 @@ impl Loss {
     }
 }
 
+/// For how long replies may be ahead of an AOF that is on.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum AofLag {
+    #[default]
+    None,
+    ThisTurn,
+    /// Until the server says that it has written everything.
+    Unknown,
+}
+
 #[derive(Default)]
 pub struct Persistence {
     /// The file has these too, but a forked child that saves needs them as they were at the fork.
@@ -54,8 +64,7 @@ pub struct Persistence {
     /// Whether the next write can be counted without a look at the AOF or a sync.
     is_prepared: [bool; 2],
     mode: AofMode,
-    /// The AOF is on, and a reply may have left before its write.
-    is_aof_behind: bool,
+    aof_lag: AofLag,
     has_aof_grown: bool,
     pub is_loading: bool,
 }
@@ -101,16 +110,17 @@ impl Persistence {
         if self.mode != AofMode::Synced {
             file.set_and_sync(UNSYNCED.at(subject), 1);
         }
-        let may_fall_behind = matches!(self.mode, AofMode::MayBePutOff | AofMode::AfterReplies);
-        if may_fall_behind {
+        if matches!(self.mode, AofMode::MayBePutOff | AofMode::AfterReplies) {
             host.report_wakes();
-        }
-        // While an fsync runs, the server puts off writing the AOF and sends the replies all the same.
-        if may_fall_behind
-            && (self.is_aof_behind || self.mode == AofMode::AfterReplies || host.aof().is_syncing)
-        {
-            self.mark_aof_as_behind(file);
-            self.is_aof_behind = true;
+            // While an fsync runs, the server puts off writing the AOF and sends the replies all the same.
+            if self.is_prepared == [false; 2] && host.is_aof_syncing() {
+                self.aof_lag = AofLag::Unknown;
+            } else if self.mode == AofMode::AfterReplies && self.aof_lag == AofLag::None {
+                self.aof_lag = AofLag::ThisTurn;
+            }
+            if self.aof_lag != AofLag::None {
+                self.mark_aof_as_behind(file);
+            }
         }
         (self.is_prepared[subject], self.has_aof_grown) = (true, true);
         true
@@ -127,7 +137,7 @@ impl Persistence {
     }
 
     pub fn is_aof_behind(&self) -> bool {
-        self.is_aof_behind
+        self.aof_lag != AofLag::None
     }
 
     /// A turn of the event loop begins, so the server has written the AOF unless it put that off.
@@ -135,8 +145,16 @@ impl Persistence {
         if self.mode != AofMode::Off {
             self.is_prepared = [false; 2];
         }
-        if self.is_aof_behind && !self.is_loading && host.aof().is_written {
-            self.is_aof_behind = false;
+        if self.aof_lag == AofLag::ThisTurn {
+            self.aof_lag = AofLag::None;
+            file.set(AOF_HAS_ALL, 1);
+        }
+        self.look_at_aof(file, host);
+    }
+
+    fn look_at_aof(&mut self, file: &mut StateFile, host: &mut impl Host) {
+        if self.is_aof_behind() && !self.is_loading && host.is_aof_written() {
+            self.aof_lag = AofLag::None;
             file.set(AOF_HAS_ALL, 1);
             if self.mode == AofMode::Synced {
                 file.sync();
@@ -151,13 +169,18 @@ impl Persistence {
             if mode == AofMode::Off {
                 self.mark_aof_as_behind(file);
             }
-            self.is_aof_behind = mode != AofMode::Off && file.get(AOF_HAS_ALL) == 0;
+            let has_all = mode == AofMode::Off || file.get(AOF_HAS_ALL) != 0;
+            self.aof_lag = if has_all { AofLag::None } else { AofLag::Unknown };
             (self.mode, self.is_prepared, self.has_aof_grown) = (mode, [false; 2], true);
         }
-        self.begin_turn(file, host);
+        self.look_at_aof(file, host);
+        if mode != AofMode::Off && self.is_prepared != [false; 2] {
+            // The next turn has to begin with `begin_turn`.
+            host.report_wakes();
+        }
         if mode != AofMode::Off && !self.is_loading && self.has_aof_grown && self.has_ever_written() {
             // A write of this turn is not in the file yet, so look once more.
-            self.has_aof_grown = !host.aof().is_written;
+            self.has_aof_grown = !host.is_aof_written();
             set_aof_position(file, host.aof_position());
         }
     }

@@ -194,3 +194,17 @@ fn a_stream_on_the_other_side_of_a_moving_slot_is_not_made_again() {
     assert_eq!(source.call("SECKILL.ALTER {a}:stays STREAM {a}:events-stay"), "OK");
     assert_eq!(asking(&mut target, "SECKILL.ALTER {a}:left STREAM {a}:events-left"), "OK");
 }
+
+#[test]
+fn a_waiter_whose_timeout_meets_a_lost_slot_gets_one_reply() {
+    let (cluster, mut here, _) = two_nodes();
+    let mut waiter = cluster.client(cluster.owner("{a}"));
+    here.call("SECKILL.LOCK {a} 600000");
+    waiter.send("SECKILL.LOCK {a} 1000 BLOCK 1000");
+    harness::wait_until("it waits", || here.call("SECKILL.INFO {a}").field("waiters") == "1");
+    // The timeout and the server's cron then fall due in the same turn.
+    let slot = here.call("CLUSTER KEYSLOT {a}");
+    here.pipeline([format!("CLUSTER DELSLOTS {slot}"), "DEBUG SLEEP 1.2".into()]);
+    waiter.read();
+    assert_eq!(waiter.call("PING"), "PONG");
+}

@@ -10,7 +10,7 @@ use std::ops::Bound;
 use std::rc::Rc;
 
 use crate::clock::FakeClock;
-use crate::engine::host::{Access, AofMode, AofState, ClientId, Clock, ClusterPeers, Db, Host, Replication};
+use crate::engine::host::{Access, AofMode, ClientId, Clock, ClusterPeers, Db, Host, Replication};
 use crate::engine::reply::{Error, Reply};
 use crate::engine::stored::Departure;
 use crate::keyspace::{Command, Database, Entry, OpenKey, Outgoing, Replicated, Value, Word};
@@ -273,8 +273,12 @@ impl Host for FakeHost {
         self.aof_mode
     }
 
-    fn aof(&mut self) -> AofState {
-        AofState { is_written: self.is_aof_written, is_syncing: self.is_syncing }
+    fn is_aof_syncing(&mut self) -> bool {
+        self.is_syncing
+    }
+
+    fn is_aof_written(&mut self) -> bool {
+        self.is_aof_written
     }
 
     fn aof_position(&mut self) -> [u64; 2] {

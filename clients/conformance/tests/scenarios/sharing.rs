@@ -34,7 +34,12 @@ pub fn one_wait_serves_every_kind_of_write(driver: &Driver, topology: Topology) 
     let waits = calls(&mut raw, "seckill.sync");
     assert!((1..=40).contains(&waits), "400 writes took {waits} waits");
 
-    holders.iter().for_each(|holder| holder.tell("release"));
+    site.with_replica_stopped(|| {
+        holders.iter().for_each(|holder| holder.tell("release"));
+        let_requests_start(&site, driver);
+    });
     holders.iter().for_each(|holder| assert_eq!(holder.result(), true));
+    let waits = calls(&mut raw, "seckill.sync") - waits;
+    assert!(waits <= 20, "200 releases took {waits} waits");
     site.assert_no_redirects();
 }

@@ -2,7 +2,8 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createConnection } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { test as nodeTest, type TestContext } from "node:test";
@@ -17,6 +18,12 @@ export async function waitUntil(condition: () => boolean | Promise<boolean>): Pr
   for (const until = performance.now() + 60_000; !(await condition()); await setTimeout(10)) {
     assert(performance.now() < until, "it did not happen within a minute");
   }
+}
+
+function isListening(path: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const probe = createConnection(path, () => (probe.destroy(), resolve(true))).on("error", () => resolve(false));
+  });
 }
 
 interface Site {
@@ -49,7 +56,7 @@ async function start(t: TestContext, packageName: string, options: object): Prom
   t.after(async () => {
     for (const end of endings.reverse()) await end();
   });
-  await waitUntil(() => existsSync(path) || server.exitCode !== null);
+  await waitUntil(async () => (await isListening(path)) || server.exitCode !== null);
   assert.equal(server.exitCode, null, "the server did not start");
   const redis = (await createClient({ socket: { path, tls: false } }).connect()) as RedisClientType;
   const { client, ...user } = await connect(packageName, path, options);

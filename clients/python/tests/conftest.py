@@ -5,6 +5,8 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from socket import AF_UNIX
+from socket import socket as Socket
 
 import pytest
 import redis
@@ -21,6 +23,11 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
+def is_listening(path):
+    with Socket(AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
+
+
 @pytest.fixture
 def socket():
     with tempfile.TemporaryDirectory() as folder:
@@ -28,7 +35,7 @@ def socket():
         options = "--port", "0", "--unixsocket", path, "--dir", folder, "--save", "", "--loadmodule", MODULE
         with subprocess.Popen([os.environ.get("REDIS_SERVER", "redis-server"), *options]) as server:
             try:
-                wait_until(lambda: path.exists() or server.poll() is not None)
+                wait_until(lambda: is_listening(path) or server.poll() is not None)
                 assert server.poll() is None, "the server did not start"
                 yield str(path)
             finally:

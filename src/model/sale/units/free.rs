@@ -124,7 +124,7 @@ impl FreeUnits {
             let continuing = self.free[word_of(end)] & !self.row_starts[word_of(end)];
             let more = (continuing << (end % WORD_BITS)).leading_ones();
             end += more;
-            if more == 0 || end % WORD_BITS != 0 {
+            if more == 0 || !end.is_multiple_of(WORD_BITS) {
                 break;
             }
         }

@@ -39,12 +39,18 @@ async function withNodeRedis(name: string, request: Request): Promise<UsersClien
   }
   const client = await createClient({ socket, RESP }).on("error", log).connect();
   if (database !== undefined) await client.select(database);
-  return {
+  return pooled(
     client,
-    runScript: async (sha, key, id) =>
-      (await Promise.all([client.evalSha(sha, { keys: [key], arguments: [id] }), client.wait(1, 1000)]))[0],
-    destroy: () => client.destroy(),
-  };
+    () => client.destroy(),
+    async () => {
+      const own = await client.duplicate().on("error", log).connect();
+      return {
+        runScript: async (sha, key, id) =>
+          (await Promise.all([own.evalSha(sha, { keys: [key], arguments: [id] }), own.wait(1, 1000)]))[0],
+        destroy: () => own.destroy(),
+      };
+    },
+  );
 }
 
 async function withIoredis(name: string, request: Request): Promise<UsersClient> {
@@ -60,9 +66,31 @@ async function withIoredis(name: string, request: Request): Promise<UsersClient>
   const options = topology === "single" ? { host, port } : { name: "shop", sentinels: addresses(request) };
   const client = new Redis(options).on("error", log);
   if (database !== undefined) await client.select(database);
+  return pooled(
+    client,
+    () => client.disconnect(),
+    () => {
+      const own = client.duplicate().on("error", log);
+      return Promise.resolve({
+        runScript: async (sha, key, id) => (await own.pipeline().evalsha(sha, 1, key, id).wait(1, 1000).exec())![0]![1],
+        destroy: () => own.disconnect(),
+      });
+    },
+  );
+}
+
+/** Gives each script a connection to itself, because WAIT would hold up the other callers on a shared one. */
+function pooled(client: Client, destroy: () => void, open: () => Promise<Omit<UsersClient, "client">>): UsersClient {
+  const idle: Omit<UsersClient, "client">[] = [];
   return {
     client,
-    runScript: async (sha, key, id) => (await client.pipeline().evalsha(sha, 1, key, id).wait(1, 1000).exec())![0]![1],
-    destroy: () => client.disconnect(),
+    async runScript(sha, key, id) {
+      const connection = idle.pop() ?? (await open());
+      return connection.runScript(sha, key, id).finally(() => idle.push(connection));
+    },
+    destroy() {
+      for (const connection of idle) connection.destroy();
+      destroy();
+    },
   };
 }

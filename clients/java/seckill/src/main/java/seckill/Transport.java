@@ -66,7 +66,7 @@ final class Transport implements RedisConnectionStateListener {
 
   /** How long a reply may take before its connection counts as dead. It leaves time for two more attempts. */
   static long patienceFor(long timeoutNanos) {
-    return Math.max(MILLISECONDS.toNanos(500), Math.min(timeoutNanos / 3, SECONDS.toNanos(5)));
+    return Math.max(MILLISECONDS.toNanos(500), Math.min(timeoutNanos / 3, SECONDS.toNanos(15)));
   }
 
   Future<?> after(long nanos, Runnable task) {

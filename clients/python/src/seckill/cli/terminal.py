@@ -61,7 +61,9 @@ class Advance(Protocol):
 @contextmanager
 def progress(description: str, total: int | None, is_shown: bool = True) -> Iterator[Advance]:
     """Shows a bar on standard error, if that is a terminal."""
-    is_shown &= err.is_terminal
-    with Progress(console=err, transient=True, redirect_stdout=out.is_terminal, disable=not is_shown) as bar:
+    if not (is_shown and err.is_terminal):
+        yield lambda steps: None
+        return
+    with Progress(console=err, transient=True, redirect_stdout=out.is_terminal) as bar:
         task = bar.add_task(description, total=total)
         yield lambda steps: bar.advance(task, steps)

@@ -22,6 +22,6 @@ dist: build ## Write a tarball, a .deb and their checksums into target/dist/
 	@scripts/need dpkg-deb=dpkg dpkg-shlibdeps=dpkg-dev
 	scripts/packaging/dist $(MODULE) $(DIST)
 
-test-dist: dist server ## Sell a unit from an install, the tarball, the .deb and a fresh clone
+test-dist: dist server ## Sell a unit from an install, the tarball, the .deb and an archive of the source
 	@scripts/need git
 	SECKILL_DIST=$(DIST) cargo test --locked -p acceptance --test dist

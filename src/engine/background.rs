@@ -14,13 +14,13 @@ const AFTER_PANIC_MS: u64 = 200;
 const AOF_POLL_MS: u64 = 2;
 
 pub fn run_slice<H: Host>(engine: &mut Engine<H>, host: &mut H) {
-    let is_gate_open = host.may_write_unasked();
+    let is_writable = host.may_write_unasked();
     let Engine { shared, sales, .. } = engine;
-    shared.safety.poll(shared.scheduler.clock.monotonic_us(), host, is_gate_open);
-    let in_streams = if is_gate_open { events::send_safe_rounds(sales, shared, host) } else { u64::MAX };
+    shared.safety.poll(shared.scheduler.clock.monotonic_us(), host, is_writable);
+    let in_streams = if is_writable { events::send_safe_rounds(sales, shared, host) } else { u64::MAX };
     shared.safety.release(host, in_streams);
 
-    let mut slice = shared.scheduler.begin_slice(is_gate_open);
+    let mut slice = shared.scheduler.begin_slice(is_writable);
     while let Some((lane, id)) = engine.shared.scheduler.next_task(&mut slice) {
         engine.running = Some((lane, id));
         perform(engine, host, lane, id);

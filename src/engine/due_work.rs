@@ -30,7 +30,7 @@ pub fn run<H: Host>(engine: &mut Engine<H>, host: &mut H, serial: u64) -> bool {
     }
     let kind = host.open_one(&name, |key| {
         let (kind, tracker) = search::tracker_in(key).filter(|(_, tracker)| tracker.serial == serial)?;
-        tracker.visit_ms = NEVER;
+        tracker.task_ms = NEVER;
         Some(kind)
     });
     match kind {

@@ -112,7 +112,7 @@ pub struct Scheduler {
     /// When the last slice ended, if it left work that was due.
     interrupted_us: Option<u64>,
     /// Whether the last slice left work that was due in tracked values.
-    pub are_visits_behind: bool,
+    pub is_due_work_behind: bool,
     unsent_replies: u64,
 }
 
@@ -125,7 +125,7 @@ impl Scheduler {
             may_need_arming: false,
             unwritable_until_us: 0,
             interrupted_us: None,
-            are_visits_behind: false,
+            is_due_work_behind: false,
             unsent_replies: 0,
         }
     }
@@ -246,7 +246,7 @@ impl Scheduler {
         let length_us =
             turn_us.clamp(SHORTEST_SLICE_US, USUAL_SLICE_US).max((turn_us / 4).min(LONGEST_SLICE_US));
         self.unwritable_until_us = if is_writable { 0 } else { now_us + WRITABLE_POLL_US };
-        (self.unsent_replies, self.are_visits_behind) = (0, false);
+        (self.unsent_replies, self.is_due_work_behind) = (0, false);
         Slice { is_writable, length_us, used_us: Default::default(), running: None }
     }
 
@@ -270,7 +270,7 @@ impl Scheduler {
             self.interrupted_us = Some(now.monotonic_us);
             let is_due_work = |lane| matches!(lane, Lane::Deadline | Lane::Resume);
             let is_behind = self.waits(now).any(|(lane, wait_us)| is_due_work(lane) && wait_us <= 0);
-            self.are_visits_behind = is_behind;
+            self.is_due_work_behind = is_behind;
             return None;
         }
         slice.running = Some((lane, now.monotonic_us));

@@ -125,7 +125,7 @@ pub struct Departure {
 impl<T: ModuleType> Stored<T> {
     #[inline]
     pub fn new(value: T) -> Self {
-        Self { tracker: Tracker { serial: 0, visit_ms: NEVER, counted_backlog: 0, reports: None }, value }
+        Self { tracker: Tracker { serial: 0, task_ms: NEVER, counted_backlog: 0, reports: None }, value }
     }
 
     /// With about what the engine spends on knowing where it is and when it is due.
@@ -137,7 +137,7 @@ impl<T: ModuleType> Stored<T> {
     /// The value is leaving this key. The host must hand the result to the engine.
     pub fn depart(&mut self, db: i32, name: &[u8]) -> Option<Departure> {
         // So that the next write says where it has gone.
-        self.tracker.visit_ms = NEVER;
+        self.tracker.task_ms = NEVER;
         let serial = self.tracker.serial();
         (T::KIND == TypeKind::Lock || serial.is_some()).then(|| Departure {
             kind: T::KIND,
@@ -153,7 +153,7 @@ pub(super) struct Tracker {
     /// 0 while the engine has no work for it.
     pub serial: u64,
     /// When its next visit is, as far as it knows. Comparing with this is all that most writes do.
-    pub visit_ms: u64,
+    pub task_ms: u64,
     pub counted_backlog: u64,
     pub reports: Option<Arc<Reports>>,
 }

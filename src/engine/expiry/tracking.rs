@@ -44,7 +44,7 @@ impl Tracking {
     ) {
         let (Stored { tracker, value }, key) = (stored, || (db, name.as_ref()));
         let due_ms = value.due_ms(now_ms);
-        if due_ms < tracker.visit_ms {
+        if due_ms < tracker.task_ms {
             self.schedule(scheduler, tracker, key(), due_ms, now_ms);
         }
         let (backlog, stream) = value.unsent_events();
@@ -66,7 +66,7 @@ impl Tracking {
         }
         let (hint, serial) = (self.note_key(tracker, key), tracker.serial);
         scheduler.cancel(hint.task, serial);
-        (hint.task, tracker.visit_ms) = match due_ms <= now_ms {
+        (hint.task, tracker.task_ms) = match due_ms <= now_ms {
             true => (Some(scheduler.after(Lane::Resume, serial, 0)), 0),
             false => (Some(scheduler.at(Lane::Deadline, serial, due_ms)), due_ms),
         };
@@ -145,7 +145,7 @@ impl Tracking {
     #[inline]
     pub fn stop(&mut self, scheduler: &mut Scheduler, tracker: &mut Tracker) {
         if let Some(serial) = tracker.serial() {
-            (tracker.serial, tracker.visit_ms) = (0, NEVER);
+            (tracker.serial, tracker.task_ms) = (0, NEVER);
             self.drop_hint(scheduler, serial);
         }
     }

@@ -42,13 +42,16 @@ impl Leases {
     /// Goes on with the stops of the last run, and starts one if that run has lost leases.
     pub fn start(&mut self, file: &mut StateFile, now_ms: u64, has_lost_leases: bool) {
         let mut file = file.numbers();
+        // No lease is that long, so such a number comes from damage.
         let believed = |end_ms: u64| if end_ms <= now_ms + 2 * MAX_DURATION_MS { end_ms } else { 0 };
         let table: Vec<_> = LEASE_ENDS.fields().map(|field| believed(file.get(field))).collect();
+        LEASE_ENDS.fields().zip(&table).for_each(|(field, &end_ms)| file.set(field, end_ms));
         let last_end_ms = table.iter().copied().max().unwrap_or(0);
         self.some_stopped_ms =
             if has_lost_leases { last_end_ms } else { believed(file.get(SOME_LOCKS_STOPPED_MS)) };
         self.all_stopped_ms = believed(file.get(ALL_LOCKS_STOPPED_MS));
         file.set(SOME_LOCKS_STOPPED_MS, self.some_stopped_ms);
+        file.set(ALL_LOCKS_STOPPED_MS, self.all_stopped_ms);
         file.set(LONGEST_TTL_MS, last_end_ms.saturating_sub(now_ms));
         self.forgotten = if now_ms < self.some_stopped_ms { table } else { Vec::new() };
         self.clear_ended(now_ms);

@@ -11,6 +11,7 @@ use super::state_file::{HIGHEST_FENCE, SENTINELS, StateFile, Storage, stable_has
 use crate::engine::host::{Db, Host};
 use crate::engine::reply::shown;
 use crate::engine::stored::TypeKind;
+use crate::model::lock::HIGHEST_PLAUSIBLE;
 
 /// A power cut can lose the fences of about the last half minute. They count microseconds.
 const FENCES_LOST_AT_MOST: u64 = 60_000_000;
@@ -27,6 +28,9 @@ impl Safety {
         self.file = StateFile::open(storage);
         let [of_sales, of_locks] = self.persistence.start(&mut self.file, start);
         self.losses = Losses::read(&mut self.file);
+        if self.file.get(HIGHEST_FENCE) > HIGHEST_PLAUSIBLE {
+            self.file.set(HIGHEST_FENCE, 0);
+        }
         if of_locks == Some(Loss::MachineWentDown) {
             // The table of leases was not synced.
             self.leases.stop_all(&mut self.file, now_ms, None);

@@ -6,6 +6,7 @@ use super::state::Safety;
 use super::state_file::{HIGHEST_FENCE, stable_hash};
 use crate::engine::host::{Db, Host, Key};
 use crate::engine::reply::{Error, shown};
+use crate::model::lock::HIGHEST_PLAUSIBLE;
 use crate::model::sale::Sale;
 
 impl Safety {
@@ -32,7 +33,7 @@ impl Safety {
     }
 
     pub(in crate::engine) fn record_fence(&mut self, fence: u64) {
-        self.file.numbers().raise(HIGHEST_FENCE, fence);
+        self.file.numbers().raise(HIGHEST_FENCE, fence.min(HIGHEST_PLAUSIBLE));
     }
 
     /// Whether any sale may be stopped.

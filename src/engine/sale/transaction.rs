@@ -81,7 +81,7 @@ pub(in crate::engine) fn run<H: Host, R>(
         sales.writes.resize_with(names.len(), || PendingWrite { changes: Changes::default(), stream: None });
     }
     let (db, round, mut has_written) = (host.db(), shared.safety.round_for_events(host), false);
-    let terms = Terms { refusals, is_timer_behind: shared.scheduler.are_visits_behind, round };
+    let terms = Terms { refusals, is_timer_behind: shared.scheduler.is_due_work_behind, round };
     let outcome = host.open(names, |keys| {
         let has_written = &mut has_written;
         work(&mut Transaction {

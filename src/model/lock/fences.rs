@@ -1,7 +1,7 @@
 //! The source of fences, which rise whatever the clock does.
 
 /// No clock reaches this. A higher fence in a restored lock counts as this, so that fences cannot overflow.
-const HIGHEST_PLAUSIBLE: u64 = 1 << 62;
+pub const HIGHEST_PLAUSIBLE: u64 = 1 << 62;
 
 #[derive(Default)]
 pub struct Fences {

@@ -21,6 +21,6 @@ mod tests;
 pub use decide::{Acquisition, Claim, LockState, Release};
 pub use effect::LockEffect;
 pub use error::LockError;
-pub use fences::Fences;
+pub use fences::{Fences, HIGHEST_PLAUSIBLE};
 pub use holder::{Entry, Mode};
 pub use lock::Lock;

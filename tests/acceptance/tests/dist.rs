@@ -56,6 +56,11 @@ fn the_tarball_sells_a_unit() {
     run_in(&dir, &["tar", "-xzf", &format!("{name}.tar.gz")]);
     let unpacked = dir.path().join(name);
     assert!(unpacked.join("LICENSE").is_file() && unpacked.join("docs/clients.md").is_file());
+    for line in run_in(&unpacked, &["grep", "-roE", "--include=*.md", r"\]\([^):#]+[#)]", "."]).lines() {
+        let (page, link) = line.split_once(":](").unwrap();
+        let target = unpacked.join(page).with_file_name(link.trim_end_matches(['#', ')']));
+        assert!(target.exists(), "a dead link: {line}");
+    }
     assert_sells_a_unit(&unpacked.join("libseckill.so"));
 }
 
@@ -73,11 +78,13 @@ fn the_deb_sells_a_unit() {
 
 /// Builds the last commit from nothing, so it also finds a file that was never committed.
 #[test]
-fn a_clone_sells_a_unit() {
+fn an_archive_sells_a_unit() {
     let dir = TempDir::new().unwrap();
-    run_in(&dir, &["git", "clone", &format!("file://{}", project_root().display()), "clone"]);
+    let archive = dir.path().join("source.tar").display().to_string();
+    run_in(project_root(), &["git", "archive", "--prefix=source/", "--output", &archive, "HEAD"]);
+    run_in(&dir, &["tar", "-xf", &archive]);
     let destdir = format!("DESTDIR={}", dir.path().display());
-    run_in(dir.path().join("clone"), &["make", "install", "CARGO_TARGET_DIR=target", &destdir]);
-    run_in(&dir, &["rm", "-rf", "clone"]);
+    run_in(dir.path().join("source"), &["make", "install", "CARGO_TARGET_DIR=target", &destdir]);
+    run_in(&dir, &["rm", "-rf", "source"]);
     assert_sells_a_unit(&dir.path().join("usr/local/lib/redis/modules/libseckill.so"));
 }

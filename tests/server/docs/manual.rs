@@ -12,11 +12,13 @@ pub fn page(path: &str) -> String {
     fs::read_to_string(project_root().join(path)).unwrap()
 }
 
-/// The README and every page under docs/.
+/// The READMEs, the changelog and every page under docs/.
 fn pages() -> impl Iterator<Item = String> {
     let docs = fs::read_dir(project_root().join("docs")).unwrap();
     let paths = docs.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
-    paths.filter(|path| path.ends_with(".md")).chain(["README.md".into()])
+    paths
+        .filter(|path| path.ends_with(".md"))
+        .chain(["README.md", "README.zh.md", "CHANGELOG.md"].map(Into::into))
 }
 
 #[test]

@@ -6,6 +6,9 @@ use crate::codec::limits::{MAX_TIME_MS, MAX_UNITS, NEVER};
 use crate::codec::payload::{Effect, Header, Persistent, digest, reloaded};
 use crate::codec::wire::Reader;
 use crate::engine::reply::Reply;
+use crate::engine::safety::Start;
+use crate::engine::safety::state_file::{InMemory, Storage};
+use crate::engine::stored::TypeKind;
 use crate::keyspace::Word;
 use crate::model::counter;
 use crate::model::lock::Lock;
@@ -153,4 +156,26 @@ fn use_up(mut sale: Sale) {
     assert!(sale.totals().held == 0 || sale.next_due_ms(MAX_TIME_MS) != NEVER);
     units::check_stored("the sale", &sale, &sale.scan(0, 1000, None).1);
     assert!(digest(&replica) == digest(&sale) && digest(&reloaded(&sale)) == digest(&sale));
+}
+
+/// Starts a server on a state file whose header is `data` and whose tables repeat it. Whatever that says,
+/// the server goes on after `RECOVER`, and a new replica accepts what it is sent.
+pub fn state_file(data: &[u8]) {
+    for aof_position in [None, Some([1, 1])] {
+        let (mut world, mut file) = (World::new(1), InMemory::default());
+        let content = b"SECKILL3".iter().chain(data.iter().cycle());
+        file.bytes().iter_mut().zip(content).for_each(|(byte, given)| *byte = *given);
+        let start = Start { is_start_up: true, boot_id: 0, snapshot_id: 0, aof_position };
+        world.on_primary(|engine, host| engine.on_start(host, Box::new(file), &start));
+        world.on_primary(|engine, host| engine.on_eviction(host, TypeKind::Lock, 0, b"l"));
+        for line in ["seckill.create s 9", "seckill.decr s", "seckill.lock l 1000", "seckill.recover"] {
+            world.call(line);
+            world.run_for(100);
+        }
+        world.attach_replica();
+        assert_eq!(world.call("seckill.decr s").status(), "OK");
+        assert!(world.call("seckill.lock m 1000").fence().is_some());
+        world.run_for(5);
+        assert!(world.check_replica());
+    }
 }

@@ -12,7 +12,7 @@ mod codec;
 #[allow(dead_code, unused_imports)]
 #[path = "../../../src/commands/mod.rs"]
 mod commands;
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../../src/engine/mod.rs"]
 mod engine;
 #[path = "../../../src/model/mod.rs"]

@@ -29,3 +29,8 @@ fn kept_arguments_are_read_safely() {
 fn kept_payloads_are_decoded_safely() {
     rerun("payload", sim::fuzz::payload);
 }
+
+#[test]
+fn kept_state_files_are_read_safely() {
+    rerun("state_file", sim::fuzz::state_file);
+}

@@ -249,6 +249,10 @@ fn batch<H: Host>(
     BatchValues { hold_ms, queue, each, purchases }: BatchValues<H::Str>,
 ) -> Result<Answer, Error> {
     let mut list = purchases.ok_or_else(|| Error::syntax("PURCHASES is required"))?;
+    // Valkey gives a script an error in place of a whole reply that has one inside, so it would miss purchases.
+    if each.is_some() && host.is_in_script() {
+        return Err(Error::syntax("EACH does not work in a script: call SECKILL.DECR for each purchase"));
+    }
     for purchase in &mut list.valid {
         (purchase.hold_ms, purchase.may_queue) = (hold_ms, queue.is_some());
     }

@@ -77,13 +77,15 @@ fn an_error_names_its_purchase_and_nothing_changes() {
 
 #[test]
 fn with_each_an_error_is_its_purchases_reply_and_the_others_go_ahead() {
-    play_every_way(
+    play(
         "SECKILL.CREATE s 9 LIMIT 2 STREAM out ; SET counter 9 ; SET text nine
          SECKILL.BATCH s EACH PURCHASES 5  0 a o ''  1 a o ''  1 '' p ''  1 b <257> ''  2 b q '' \
              => [ERR quantity [OK 8 1] ERR BUYER ERR order 256 [OK 6 2]]
          XRANGE out - + => [[_ {order o}] [_ {order q}]]
          SECKILL.BATCH counter EACH PURCHASES 2  1 b '' ''  1 '' '' '' => [ERR BUYER [OK 8 1]]
          SECKILL.BATCH s EACH PURCHASES 1  x a r '' ~> [ERR quantity]
+         MULTI ; SECKILL.BATCH s EACH PURCHASES 2  x c r ''  1 c r '' ; EXEC => [_ _ [[ERR quantity [OK 5 1]]]]
+         lua SECKILL.BATCH s EACH PURCHASES 1  1 d t '' ~> ERR EACH script
          SECKILL.BATCH text EACH PURCHASES 1  1 '' '' '' ~> ERR integer",
     );
     let pair = Pair::start();

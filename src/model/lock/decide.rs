@@ -2,7 +2,7 @@
 
 use super::error::LockError;
 use super::holder::{Entry, Holder, Mode};
-use super::lock::Lock;
+use super::value::Lock;
 use crate::codec::limits::MAX_LOCK_ENTRIES;
 
 /// How many overdue holders one step removes.

@@ -13,14 +13,14 @@ mod effect;
 mod error;
 mod fences;
 mod holder;
-mod lock;
 mod sharers;
 #[cfg(test)]
 mod tests;
+mod value;
 
 pub use decide::{Acquisition, Claim, LockState, Release};
 pub use effect::LockEffect;
 pub use error::LockError;
 pub use fences::{Fences, HIGHEST_PLAUSIBLE};
 pub use holder::{Entry, Mode};
-pub use lock::Lock;
+pub use value::Lock;

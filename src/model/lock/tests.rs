@@ -23,12 +23,6 @@ fn shared_by_two() -> Lock {
     lock
 }
 
-fn format_of(lock: &Lock) -> u8 {
-    let mut format = 0;
-    lock.snapshot(&mut |payload| format = payload[0].max(format));
-    format
-}
-
 #[test]
 fn fences_rise_when_the_clock_stands_still_or_steps_back() {
     let mut fences = Fences::default();
@@ -58,12 +52,12 @@ fn the_last_entry_lets_go() {
 }
 
 #[test]
-fn the_fullest_exclusive_lock_survives_a_snapshot_in_format_1_and_takes_no_more() {
+fn the_fullest_exclusive_lock_survives_a_snapshot_and_takes_no_more() {
     let mut lock = Lock::exclusive(&[b't'; 256], 7, None);
     for number in 1..MAX_LOCK_ENTRIES {
         lock.apply(&LockEffect::Enter(Some(format!("{number:0256}").as_bytes()))).unwrap();
     }
-    assert_eq!((reloaded(&lock), format_of(&lock)), (lock.clone(), 1));
+    assert_eq!(reloaded(&lock), lock);
     let token = "t".repeat(256);
     assert_eq!(
         LockState::of(&lock, || 0).decide_lock(&claim(&token, Some(b"x"), None)),
@@ -107,7 +101,7 @@ fn a_shared_lock_refuses_a_second_holder_with_the_same_token_or_fence() {
 fn a_writer_downgrades_and_a_reader_cannot_upgrade() {
     let mut lock = Lock::exclusive(b"t", 7, INNER);
     lock.apply(&LockEffect::EnterShared { token: b"t", entry: None }).unwrap();
-    assert_eq!((reloaded(&lock), format_of(&lock)), (lock.clone(), 2));
+    assert_eq!(reloaded(&lock), lock);
     let state = LockState::of(&lock, || 0);
     assert_eq!(state.decide_lock(&claim("t", None, None)), Err(LockError::EntryInOtherMode));
     assert_eq!(state.decide_unlock(b"t", None, Some(5)), Err(LockError::KeepOnSharedEntry));

@@ -24,7 +24,7 @@
     <dependency>
       <groupId>seckill</groupId>
       <artifactId>seckill-spring-boot-starter</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>

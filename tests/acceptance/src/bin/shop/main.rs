@@ -3,6 +3,7 @@
 mod audit;
 mod crowd;
 mod failover;
+mod import;
 mod interrupt;
 mod postgres;
 mod tour;
@@ -27,7 +28,7 @@ const STOCK: i64 = 1_000;
 fn main() {
     interrupt::unwind_on_signals();
     println!("Starting a primary, its replica, a Sentinel, PostgreSQL and the shop on loopback.");
-    let settings = Server::builder().set("appendonly yes").set("seckill.wait-replicas 1");
+    let settings = Server::builder().set("appendonly yes");
     let mut servers = SentinelGroup::start(&settings);
     let postgres = Postgres::start();
     let web = Web::start(shop_under_sentinel(&servers));
@@ -57,6 +58,7 @@ fn main() {
     });
     worker.wait_until_idle(servers.primary());
     audit::report(&mut redis, &postgres, &crowd.into_promises());
+    import::rebuild_from_the_table(&mut redis, &postgres);
 }
 
 fn shop() -> Command {
@@ -64,7 +66,7 @@ fn shop() -> Command {
     // The quick compiler alone suits a run this short.
     java.args(["-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-jar"])
         .arg(project_root().join("examples/shop/target/shop.jar"))
-        .args([&format!("--shop.phones={STOCK}"), "--shop.replicas=1"]);
+        .arg(format!("--shop.phones={STOCK}"));
     java
 }
 

@@ -18,6 +18,7 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.server.ResponseStatusException;
+import seckill.LostWritesException;
 import seckill.Order;
 import seckill.Status;
 import seckill.UnavailableException;
@@ -85,7 +86,7 @@ class Api {
   }
 
   /** This is no refusal, since the write may have been made. The same request finds out. */
-  @ExceptionHandler({UnknownOutcomeException.class, UnavailableException.class})
+  @ExceptionHandler({UnknownOutcomeException.class, UnavailableException.class, LostWritesException.class})
   @ResponseStatus(HttpStatus.SERVICE_UNAVAILABLE)
   String outage() {
     return "Send the same request again.";

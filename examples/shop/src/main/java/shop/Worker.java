@@ -9,6 +9,7 @@ import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.stereotype.Component;
 import seckill.Event;
 import seckill.EventReader;
+import seckill.Order;
 import seckill.Seckill;
 
 /** Copies the sales' events to PostgreSQL. A crash can repeat events, but not lose them. */
@@ -18,19 +19,21 @@ class Worker implements CommandLineRunner {
   // Only a newer event changes a row, which makes a repeated or a late one harmless.
   private static final String UPSERT =
       """
-      INSERT INTO orders (sale, id, buyer, quantity, state, entry_ms, entry_seq)
-      VALUES (?, ?, ?, ?, ?, ?, ?)
+      INSERT INTO orders (sale, id, buyer, quantity, state, deadline_ms, data, entry_ms, entry_seq)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (sale, id) DO UPDATE
-      SET quantity = excluded.quantity, state = excluded.state,
+      SET quantity = excluded.quantity, state = excluded.state, deadline_ms = excluded.deadline_ms,
           entry_ms = excluded.entry_ms, entry_seq = excluded.entry_seq
       WHERE (orders.entry_ms, orders.entry_seq) < (excluded.entry_ms, excluded.entry_seq)
       """;
+  // Only an order's first events have the quantity that was asked for, and they too may come late.
+  private static final String SET_ORDERED = "UPDATE orders SET ordered = ? WHERE sale = ? AND id = ?";
 
   private final EventReader reader;
   private final JdbcTemplate database;
 
   Worker(Seckill seckill, JdbcTemplate database, Settings settings, @Value("${shop.worker:worker-1}") String name) {
-    this.reader = seckill.events(settings.stream(), "database", name).awaitReplicas(settings.replicas()).trimming();
+    this.reader = seckill.events(settings.stream(), "database", name).trimming();
     this.database = database;
   }
 
@@ -41,6 +44,10 @@ class Worker implements CommandLineRunner {
 
   private void store(List<Event> events) {
     database.batchUpdate(UPSERT, events.stream().map(Worker::row).toList());
+    database.batchUpdate(SET_ORDERED, events.stream()
+        .filter(event -> event.kind() == Event.Kind.QUEUED || event.kind() == Event.Kind.HELD)
+        .map(event -> new Object[] {event.quantity(), event.sale(), event.order()})
+        .toList());
   }
 
   private static Object[] row(Event event) {
@@ -50,6 +57,8 @@ class Worker implements CommandLineRunner {
       event.buyer(),
       event.quantity(),
       event.state().name().toLowerCase(Locale.ROOT),
+      event.state() == Order.State.HELD ? event.deadline().toEpochMilli() : null,
+      event.data(),
       event.entry().millis(),
       event.entry().sequence()
     };

@@ -57,6 +57,9 @@ public record Event(Id entry, Kind kind, String sale, @Nullable String order, @N
 
   static Event of(String stream, Reply entry, long deliveries) {
     var map = entry.at(1);
+    if (map.field("event").isNil()) {
+      throw new IllegalArgumentException("the entry is not a sale's event: it has no field \"event\"");
+    }
     var units = map.field("units");
     return new Event(
         Id.of(entry.at(0)),

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 func TestCancelledPurchasesAreNeverMisreported(t *testing.T) {
@@ -39,6 +41,39 @@ func TestCancelledPurchasesAreNeverMisreported(t *testing.T) {
 	for order, want := range isSold.Range {
 		equal(t, must(sale.Order(t.Context(), order.(string))) != nil, want.(bool))
 	}
+}
+
+// A tracer is a hook that notes the last command of each pipeline, with a value of its context.
+type tracer struct{ seen sync.Map }
+
+func (*tracer) DialHook(next redis.DialHook) redis.DialHook          { return next }
+func (*tracer) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+
+func (h *tracer) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		h.seen.Store(cmds[len(cmds)-1].Name(), ctx.Value(h))
+		return next(ctx, cmds)
+	}
+}
+
+func TestAWriteRunsTheClientsHooksAndLeavesItsOptions(t *testing.T) {
+	client, rdb := start(t)
+	hook, retries := &tracer{}, rdb.Options().MaxRetries
+	rdb.AddHook(hook)
+	must(client.Sale("sale").Create(context.WithValue(t.Context(), hook, "span"), 1))
+	span, _ := hook.seen.Load("seckill.sync")
+	equal(t, span, any("span"))
+	equal(t, rdb.Options().MaxRetries, retries)
+}
+
+func TestAnUnknownKindOfClientSellsButTakesFromNoCounter(t *testing.T) {
+	_, rdb := start(t)
+	client := New(struct{ redis.UniversalClient }{rdb}, Options{})
+	must(client.Sale("sale").Create(t.Context(), 1))
+	equal(t, must(client.Sale("sale").Buy(t.Context(), Purchase{Quantity: 1})).Status, OK)
+	_, err := client.Take(t.Context(), "counter", 1)
+	equal(t, err, errOtherClient)
+	equal(t, client.Recover(t.Context(), "sale"), errOtherClient)
 }
 
 func TestStockTakesMoreKeysThanOneCommand(t *testing.T) {

@@ -14,6 +14,7 @@ lint: build/ready
 
 # SECKILL_MODULE and REDIS_SERVER pick the module and the server. Each test runs on every client in test/packages.ts.
 test: build/ready
+	@$(ROOT)/scripts/need openssl
 	node --test build/test/*.test.js
 
 drivers: build/ready

@@ -12,7 +12,7 @@ import { createClient, type RedisClientType } from "redis";
 import { Seckill, type Client } from "../src/index.js";
 import { ioredis, nodeRedis, PACKAGES } from "./packages.js";
 
-const MODULE = process.env.SECKILL_MODULE ?? resolve("../../target/release/libseckill.so");
+export const MODULE = process.env.SECKILL_MODULE ?? resolve("../../target/release/libseckill.so");
 
 export async function waitUntil(condition: () => boolean | Promise<boolean>): Promise<void> {
   for (const until = performance.now() + 60_000; !(await condition()); await setTimeout(10)) {

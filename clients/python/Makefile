@@ -16,6 +16,7 @@ lint: $(READY)
 
 # SECKILL_MODULE and REDIS_SERVER pick the module and the server.
 test: $(READY) $(OLDEST)/ready
+	@$(ROOT)/scripts/need openssl
 	$(PYTEST)
 	PYTHONPATH=$(OLDEST) $(PYTEST)
 

@@ -79,9 +79,8 @@ class Connections:
         """Sends the commands once, on one unbroken connection, and gives a reply or a `Failure` for each."""
         session.is_sent = not session.failure
         if session.failure or session.is_abandoned:
-            return [session.failure or Failure(redis.ConnectionError("the caller has left"), sent=False)] * len(
-                commands
-            )
+            failure = session.failure or Failure(redis.ConnectionError("the caller has left"), sent=False)
+            return [failure] * len(commands)
         replies: list[Any] = []
         session.is_reusable = False
         try:

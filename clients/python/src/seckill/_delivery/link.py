@@ -158,13 +158,16 @@ class Link:
                 pipeline = Pipeline(requests, lane.has_writes)
                 self._land(lane, pipeline.outcomes(await self.connections.exchange(session, pipeline.commands())))
 
-    async def _find_routes(self, lane: _Lane) -> None:
-        failure = Failure(redis.ConnectionError("no server has the key's slot"), sent=False)
+    async def _refresh(self) -> Exception | None:
         try:
             async with self.runtime.time_limit(self.deadline):
                 await self.routes.refresh()
         except Exception as error:
-            failure = Failure(error, sent=False)
+            return error
+        return None
+
+    async def _find_routes(self, lane: _Lane) -> None:
+        failure = Failure(await self._refresh() or redis.ConnectionError("no server has the key's slot"), sent=False)
         lost: list[tuple[Request, object, bool]] = []
         with self._mutex:
             requests, lane.queue = lane.queue, []
@@ -204,9 +207,7 @@ class Link:
         self.runtime.spawn(self._refresh_routes())
 
     async def _refresh_routes(self) -> None:
-        with suppress(Exception):  # The calls report a server that stays away.
-            async with self.runtime.time_limit(self.deadline):
-                await self.routes.refresh()
+        await self._refresh()  # The calls report a server that stays away.
         self._refresh_at = monotonic() + _REFRESH_INTERVAL
         await self.connections.close_idle()
 

@@ -6,8 +6,6 @@ import type { Request } from "./protocol.js";
 
 export interface UsersClient {
   client: Client;
-  /** What a Sentinel client of node-redis needs beside it. */
-  nodeClient?: Client;
   /** One of the rival's calls: the script, and WAIT behind it. */
   runScript(sha: string, key: string, id: string): Promise<unknown>;
   destroy(): unknown;
@@ -37,8 +35,7 @@ async function withNodeRedis(name: string, request: Request): Promise<UsersClien
         : createSentinel({ name: "shop", sentinelRootNodes: addresses(request), RESP });
     (client as NodeJS.EventEmitter).on("error", log);
     await client.connect();
-    const nodeClient = topology === "sentinel" ? createClient() : undefined;
-    return { client, nodeClient, runScript: onlySingle, destroy: () => client.destroy() };
+    return { client, runScript: onlySingle, destroy: () => client.destroy() };
   }
   const client = await createClient({ socket, RESP }).on("error", log).connect();
   if (database !== undefined) await client.select(database);

@@ -16,8 +16,7 @@ const running = new Map<number, Conversation>();
 async function perform(request: Request, conversation: Conversation): Promise<unknown> {
   if (request.op === "connect") {
     const user = await connect(request);
-    const shop = new Seckill(user.client, { deadline: request.deadline, nodeClient: user.nodeClient });
-    return void libraries.set(request.client, { user, shop });
+    return void libraries.set(request.client, { user, shop: new Seckill(user.client, { deadline: request.deadline }) });
   }
   const library = libraries.get(request.client)!;
   const { shop } = library;

@@ -26,15 +26,12 @@ export class Seckill implements AsyncDisposable {
   readonly #link: Link;
   readonly #locks: Locks;
 
-  constructor(client: Client, options: SeckillOptions = {}) {
-    const { deadline = 10_000, waitingConnections = 16, keyPrefix } = options;
+  constructor(client: Client, { deadline = 10_000, waitingConnections = 16 }: SeckillOptions = {}) {
     whole("deadline", deadline, 1);
     whole("waitingConnections", waitingConnections, 0);
-    const servers = ioredisServers(client) ?? nodeRedisServers(client, options);
+    const servers = ioredisServers(client) ?? nodeRedisServers(client);
     if (!servers)
       throw new TypeError("client must be from createClient, createSentinel or createCluster, or from ioredis");
-    if (keyPrefix !== undefined && keyPrefix !== servers.keyPrefix)
-      throw new TypeError(`keyPrefix must be the client's, which is "${servers.keyPrefix}"`);
     this.#link = new Link(servers, Math.min(deadline, LONGEST_TIMER));
     this.#locks = new Locks(this.#link, waitingConnections);
   }

@@ -1,7 +1,5 @@
 // Options and results. Durations are milliseconds, and a field that is not set is left out.
 
-import type { Client } from "./clients/servers.js";
-
 export type Status =
   | "OK"
   | "QUEUED"
@@ -29,10 +27,6 @@ export interface SeckillOptions {
   deadline?: number;
   /** How many waiters queue in the server, each on a connection of its own. The rest poll. 16 by default. */
   waitingConnections?: number;
-  /** For node-redis's `createSentinel`: `createClient(nodeClientOptions)`. It is only copied, so do not connect it. */
-  nodeClient?: Client;
-  /** For node-redis's `createSentinel` and `createCluster`: the client's `keyPrefix`. The first call checks it. */
-  keyPrefix?: string;
 }
 
 /** A sale's settings. `null` removes one. */

@@ -8,8 +8,8 @@ import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test, type TestContext } from "node:test";
-import { createClient, createCluster, createSentinel } from "redis";
-import { Seckill, type Client, type SeckillOptions } from "../src/index.js";
+import { createClient } from "redis";
+import { Seckill, type Client } from "../src/index.js";
 import { ioredis, nodeRedis, PACKAGES } from "./packages.js";
 import { MODULE, waitUntil } from "./server.js";
 
@@ -68,15 +68,15 @@ await waitUntil(async () => (await node.redis.clusterInfo()).includes("cluster_s
 await primary.redis.select(2);
 
 const url = `rediss://:${password}@${host}:${primary.port}/2`;
-const sentinelOptions = (user = {}) => ({
+const sentinelOptions = () => ({
   name: "shop",
   sentinelRootNodes: [{ host, port: sentinel.port }],
   sentinelClientOptions: secure(),
-  nodeClientOptions: { ...secure(), database: 2, ...user },
+  nodeClientOptions: { ...secure(), database: 2 },
 });
-const clusterOptions = (user = {}) => ({
+const clusterOptions = () => ({
   rootNodes: [{ socket: { host, port: node.port } }],
-  defaults: { ...secure(), ...user },
+  defaults: { ...secure() },
 });
 
 async function connected<T extends Client & { connect(): Promise<unknown>; destroy(): unknown }>(
@@ -90,8 +90,8 @@ async function connected<T extends Client & { connect(): Promise<unknown>; destr
 }
 
 /** Runs a sale that is named after the test. */
-async function sell(t: TestContext, client: Client, options: SeckillOptions = {}): Promise<void> {
-  await using shop = new Seckill(client, { deadline: 60_000, ...options });
+async function sell(t: TestContext, client: Client): Promise<void> {
+  await using shop = new Seckill(client, { deadline: 60_000 });
   await shop.sale(t.name).create(2);
   assert.equal((await shop.sale(t.name).buy()).available, 1);
 }
@@ -117,54 +117,9 @@ for (const name of PACKAGES) {
           sentinel: () => redis.createSentinel(sentinelOptions()),
           cluster: () => redis.createCluster(clusterOptions()),
         }[kind]();
-        // The address in it must not be used.
-        const nodeClient = redis.createClient({
-          url: `rediss://:${password}@${host}:${node.port}`,
-          socket: secure().socket,
-        });
-        await sell(t, await connected(t, client), kind === "sentinel" ? { nodeClient } : {});
+        await sell(t, await connected(t, client));
       }
       assert.equal(await (kind === "cluster" ? node : primary).redis.exists(t.name), 1);
     });
   }
-}
-
-void test("a Sentinel client of node-redis is refused without its settings", () => {
-  const client = createSentinel(sentinelOptions());
-  assert.throws(() => new Seckill(client), /nodeClient: createClient/);
-  assert.throws(() => new Seckill(client, { nodeClient: client }), /nodeClient: createClient/);
-});
-
-void test("a prefix that a plain client does not have is refused", () => {
-  assert.throws(() => new Seckill(createClient(), { keyPrefix: "app:" }), /keyPrefix/);
-});
-
-for (const [kind, { redis }, make] of [
-  ["sentinel", primary, (user?: object) => createSentinel({ ...sentinelOptions(user), keyPrefix: "app:" })],
-  ["cluster", node, (user?: object) => createCluster({ ...clusterOptions(user), keyPrefix: "app:" })],
-] as const) {
-  const nodeClient = createClient(secure());
-
-  void test(`the prefix must be the client's (${kind})`, async (t) => {
-    const client = await connected(t, make());
-    for (const keyPrefix of [undefined, "", "other:"]) {
-      await assert.rejects(sell(t, client, { nodeClient, keyPrefix }), { name: "TypeError", message: /keyPrefix/ });
-    }
-    await using shop = new Seckill(client, { nodeClient, deadline: 60_000 });
-    await assert.rejects(shop.lock("l"), /keyPrefix/);
-    await assert.rejects(
-      shop.consume("events", "g", () => undefined),
-      /keyPrefix/,
-    );
-    await sell(t, client, { nodeClient, keyPrefix: "app:" });
-    assert.deepEqual(await redis.keys(`*${t.name}`), [`app:${t.name}`]);
-  });
-
-  void test(`a prefix that cannot be checked must be given (${kind})`, async (t) => {
-    await redis.aclSetUser("shop", ["on", `>${password}`, "~*", "&*", "+@all", "-eval", "-cluster|keyslot"]);
-    const client = await connected(t, make({ username: "shop" }));
-    await assert.rejects(sell(t, client, { nodeClient }), /keyPrefix.*cannot be checked/);
-    await sell(t, client, { nodeClient, keyPrefix: "app:" });
-    assert.equal(await redis.exists(`app:${t.name}`), 1);
-  });
 }

@@ -60,20 +60,10 @@ test(
   (name) => {
     const typeMapping = { [RESP_TYPES.NUMBER]: String, [RESP_TYPES.SIMPLE_STRING]: Buffer, [RESP_TYPES.MAP]: Map };
     return {
-      keyPrefix: name === "redis-oldest" ? undefined : "app:",
+      keyPrefix: "app:",
       ...(name.startsWith("ioredis") ? { stringNumbers: true } : { commandOptions: { typeMapping } }),
     };
   },
-);
-
-test(
-  "a key prefix that the client ignores is refused",
-  async ({ shop, redis, packageName }) => {
-    const created = shop.sale("s").create(1);
-    await (packageName === "redis-oldest" ? assert.rejects(created, /does not use the keyPrefix/) : created);
-    assert.deepEqual(await redis.keys("*"), packageName === "redis-oldest" ? [] : ["app:s"]);
-  },
-  () => ({ keyPrefix: "app:" }),
 );
 
 test("the library uses the database that the client has selected", async ({ shop, redis, select }) => {

@@ -1,28 +1,18 @@
 // The three kinds of client of node-redis. The package is not imported, because the user may have only ioredis.
 
-import { randomUUID } from "node:crypto";
 import type { Argument } from "../arguments.js";
-import type { SeckillOptions } from "../types.js";
-import {
-  codeOf,
-  databaseOf,
-  PrefixError,
-  splitAddress,
-  type Client,
-  type Connection,
-  type Servers,
-} from "./servers.js";
+import { databaseOf, splitAddress, type Client, type Connection, type Servers } from "./servers.js";
 import { slotOf } from "./slot.js";
 
 // The parts that versions 5 and 6 have in common, without their type parameters.
 interface Common {
   readonly isOpen: boolean;
-  eval(script: string, options: { keys: string[] }): Promise<unknown>;
+  readonly _keyPrefix?: Argument;
 }
 
 interface Single extends Common, NodeJS.EventEmitter {
   readonly isReady: boolean;
-  readonly options?: { socket?: object; database?: number; keyPrefix?: Argument };
+  readonly options?: { socket?: object; database?: number };
   sendCommand(args: Argument[], options: object): Promise<unknown>;
   duplicate(overrides: object): Single;
   connect(): Promise<unknown>;
@@ -32,7 +22,8 @@ interface Single extends Common, NodeJS.EventEmitter {
 
 interface Sentinel extends Common {
   getMasterNode(): { host: string; port: number } | undefined;
-  sendCommand(isReadonly: boolean, args: Argument[], options: object): Promise<unknown>;
+  // A Sentinel client shows the settings of its connections in no other way.
+  _execute<T>(isReadonly: boolean, use: (primary: Single) => Promise<T>): Promise<T>;
 }
 
 interface Cluster extends Common {
@@ -40,60 +31,26 @@ interface Cluster extends Common {
   readonly nodeByAddress: Map<string, object>;
   nodeClient(node: object): Single | Promise<Single>;
   sendCommand(key: string, isReadonly: boolean, args: Argument[]): Promise<unknown>;
-  clusterKeySlot(key: string): Promise<unknown>;
 }
 
 const BLOB_STRING = "$".charCodeAt(0);
 const TEXT = { typeMapping: {} };
 const BINARY = { typeMapping: { [BLOB_STRING]: Buffer } };
 
-export function nodeRedisServers(client: Client, { keyPrefix, nodeClient }: SeckillOptions): Servers | undefined {
-  if ("nodeByAddress" in client) return new ClusterServers(client as unknown as Cluster, keyPrefix);
-  if ("getMasterNode" in client) {
-    if (isSingle(nodeClient)) return new SentinelServers(client as unknown as Sentinel, keyPrefix, nodeClient);
-    throw new TypeError(
-      "a client from createSentinel does not show its settings, so add the option " +
-        "nodeClient: createClient(nodeClientOptions), or nodeClient: createClient() if it has none",
-    );
-  }
-  return isSingle(client) ? new OneServer(client, client.options?.keyPrefix?.toString()) : undefined;
-}
-
-function isSingle(client: object | undefined): client is Single {
-  return client !== undefined && "isReady" in client && "duplicate" in client && "unref" in client;
+export function nodeRedisServers(client: Client): Servers | undefined {
+  if ("getMasterNode" in client) return new SentinelServers(client as unknown as Sentinel);
+  if ("nodeByAddress" in client) return new ClusterServers(client as unknown as Cluster);
+  return "isReady" in client && "duplicate" in client ? new OneServer(client as unknown as Single) : undefined;
 }
 
 abstract class Base<Kind extends Common> {
   protected readonly client: Kind;
   readonly keyPrefix: string;
   readonly isCluster: boolean = false;
-  readonly #isPrefixGiven: boolean;
 
-  constructor(client: Kind, keyPrefix: string | undefined) {
+  constructor(client: Kind) {
     this.client = client;
-    this.keyPrefix = keyPrefix ?? "";
-    this.#isPrefixGiven = keyPrefix !== undefined;
-  }
-
-  /** Only the server can say what the client makes of a key. */
-  protected async checkPrefix(agrees: Promise<boolean>): Promise<void> {
-    const isRight = await agrees.catch((error: Error) => {
-      if (codeOf(error) !== "NOPERM" && !error.message.startsWith("ERR unknown")) throw error;
-      if (this.#isPrefixGiven) return true;
-      throw new PrefixError(
-        `give Seckill a keyPrefix ("" for none), as the client's cannot be checked: ${error.message}`,
-      );
-    });
-    if (isRight) return;
-    throw new PrefixError(
-      `the client does not use the keyPrefix "${this.keyPrefix}". With createSentinel or createCluster, give ` +
-        "Seckill the same keyPrefix as the client. If your node-redis has no such option, remove it",
-    );
-  }
-
-  protected async prefixes(key: string): Promise<boolean> {
-    const sent = await this.client.eval("return KEYS[1]", { keys: [key.slice(this.keyPrefix.length)] });
-    return String(sent) === Buffer.from(key).toString();
+    this.keyPrefix = client._keyPrefix?.toString() ?? "";
   }
 
   get isOpen(): boolean {
@@ -108,11 +65,11 @@ class OneServer extends Base<Single> implements Servers {
     return this.#database === undefined ? undefined : "";
   }
 
-  async refresh(key: string): Promise<void> {
-    if (this.#database !== undefined) return;
-    // Version 5 keeps the option, but ignores it.
-    if (this.keyPrefix) await this.checkPrefix(this.prefixes(key));
-    this.#database = await databaseOf(this.client.sendCommand(["CLIENT", "INFO"], TEXT), this.client.options?.database);
+  async refresh(): Promise<void> {
+    this.#database ??= await databaseOf(
+      this.client.sendCommand(["CLIENT", "INFO"], TEXT),
+      this.client.options?.database,
+    );
   }
 
   copy(): Connection {
@@ -121,28 +78,22 @@ class OneServer extends Base<Single> implements Servers {
 }
 
 class SentinelServers extends Base<Sentinel> implements Servers {
-  readonly #template: Single;
-  #database: number | undefined;
-
-  constructor(client: Sentinel, keyPrefix: string | undefined, template: Single) {
-    super(client, keyPrefix);
-    this.#template = template;
-  }
-
   find(): string | undefined {
-    const primary = this.#database === undefined ? undefined : this.client.getMasterNode();
+    const primary = this.client.getMasterNode();
     return primary && `${primary.host}:${primary.port}`;
   }
 
-  async refresh(key: string): Promise<void> {
-    if (this.#database === undefined) await this.checkPrefix(this.prefixes(key));
-    // Any command has the client ask the Sentinels, if it has lost its primary.
-    const info = this.client.sendCommand(false, ["CLIENT", "INFO"], TEXT);
-    this.#database = await databaseOf(info, this.#template.options?.database);
+  async refresh(): Promise<void> {
+    await this.#primary();
   }
 
-  copy(server: string): Connection {
-    return copyOf(this.#template, splitAddress(server), this.#database);
+  async copy(): Promise<Connection> {
+    return copyOf(await this.#primary(), {});
+  }
+
+  /** This has the client ask the Sentinels, if it has lost its primary. */
+  #primary(): Promise<Single> {
+    return this.client._execute(false, (primary) => Promise.resolve(primary));
   }
 }
 
@@ -150,23 +101,13 @@ class ClusterServers extends Base<Cluster> implements Servers {
   override readonly isCluster = true;
   // The client learns of a move only from MOVED, which a dead primary never sends. So the library reads the map too.
   #primaries: string[] = [];
-  #isChecked = false;
 
   find(key: string): string | undefined {
-    if (!this.#isChecked) return undefined;
     const slot = slotOf(key);
     return this.#primaries[slot] ?? this.client.slots[slot]?.master.address;
   }
 
   async refresh(key: string): Promise<void> {
-    if (!this.#isChecked) {
-      // A new name each time keeps one dead node from failing every attempt.
-      const name = randomUUID();
-      const slot = this.client.clusterKeySlot(name);
-      await this.checkPrefix(slot.then((slot) => Number(slot) === slotOf(this.keyPrefix + name)));
-      this.#isChecked = true;
-      return;
-    }
     // This lets the client meet the redirection, and so learn of new nodes.
     this.client.sendCommand(key, false, ["TYPE", key]).catch(() => undefined);
     const node = await this.#anyNode();
@@ -196,8 +137,6 @@ class ClusterServers extends Base<Cluster> implements Servers {
 function copyOf(source: Single, address: object, database?: number): Connection {
   const client = source.duplicate({
     RESP: 2,
-    // The other options have its parts already, and its host would win over `address`.
-    url: undefined,
     socket: { ...source.options?.socket, ...address, socketTimeout: undefined, reconnectStrategy: false },
     commandOptions: { timeout: undefined },
     disableOfflineQueue: true,

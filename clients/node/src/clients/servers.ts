@@ -42,9 +42,6 @@ export interface Servers {
   close?(): void;
 }
 
-/** The library and the client would name different keys. */
-export class PrefixError extends TypeError {}
-
 /** The server's errors start with a word in capitals. Node's own have a `code`. */
 export function codeOf(error: unknown): string {
   return error instanceof Error && !("code" in error) ? (/^[A-Z]{3,}(?= |$)/.exec(error.message)?.[0] ?? "") : "";

@@ -1,6 +1,6 @@
 // Which errors pass, and after which of them a write may have been made.
 
-import { codeOf, PrefixError } from "../clients/servers.js";
+import { codeOf } from "../clients/servers.js";
 
 const MAY_HAVE_RUN = new Set(["", "UNBLOCKED", "UNREPLICATED"]);
 const TRANSIENT = new Set([
@@ -21,8 +21,7 @@ export class Failure {
     this.cause = cause;
     this.message = (cause instanceof Error ? cause.message : String(cause)) || "no connection";
     this.code = codeOf(cause);
-    const isFull = this.message.startsWith("ERR max number of clients");
-    this.isTransient = isFull || (TRANSIENT.has(this.code) && !(cause instanceof PrefixError));
+    this.isTransient = TRANSIENT.has(this.code) || this.message.startsWith("ERR max number of clients");
     this.mayHaveRun = isSent && MAY_HAVE_RUN.has(this.code);
   }
 }

@@ -1,7 +1,6 @@
 // One call's command, and what has happened to it over all its attempts.
 
 import type { Argument } from "../arguments.js";
-import { PrefixError } from "../clients/servers.js";
 import { LostWritesError, ServerError, UnavailableError, UnknownOutcomeError } from "../errors.js";
 import { after, NO_REPLY, now } from "../time.js";
 import type { Failure } from "./failure.js";
@@ -83,7 +82,7 @@ export class Request<T = unknown> {
     const cause: unknown = signal?.aborted ? signal.reason : this.failure?.cause;
     const reason = signal?.aborted ? "the caller gave up" : (this.failure?.message ?? NO_REPLY);
     if (this.mayHaveRun && id !== undefined) return new UnknownOutcomeError(id, reason, { cause });
-    if (signal?.aborted || cause instanceof PrefixError) return cause;
+    if (signal?.aborted) return cause;
     if (!this.failure || this.failure.isTransient) return new UnavailableError(reason, { cause });
     return new (this.failure.code === "LOSTWRITES" ? LostWritesError : ServerError)(reason, { cause });
   }

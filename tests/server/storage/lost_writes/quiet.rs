@@ -168,7 +168,8 @@ fn a_folder_that_has_moved_or_a_backup_on_a_new_server() {
 
 #[test]
 fn a_state_file_that_is_empty_damaged_or_gone_is_made_again() {
-    let damages: [fn(Vec<u8>) -> Option<Vec<u8>>; 5] = [
+    type Damage = fn(Vec<u8>) -> Option<Vec<u8>>;
+    let damages: [Damage; 5] = [
         |_| None,
         |_| Some(Vec::new()),
         |state| Some(state[..9].to_vec()),

@@ -11,9 +11,11 @@ pub fn handover_flood(world: &mut World) {
     world.send(holder, "seckill.lock watched 300 TOKEN holder WATCHDOG 600000");
     let first = impatient + 1;
     let lock = |client: u64| format!("seckill.lock l{} 60000 TOKEN t{client} BLOCK 0", client % LOCKS);
-    for _ in 0..2 * LOCKS {
+    // Held replies are sent together, which would count as a stall. So only the hand-overs wait for the replica.
+    for number in 0..2 * LOCKS {
         let client = world.connect();
-        world.send(client, &lock(client));
+        let option = if number < LOCKS { "NOWAIT" } else { "BLOCK 0" };
+        world.send(client, &lock(client).replace("BLOCK 0", option));
     }
     let (mut asked_ms, mut grants) = (None, vec![0; LOCKS as usize]);
     while world.now_ms() < 1000 {

@@ -33,8 +33,6 @@ use crate::plan::Lane;
 use crate::run::Outcome;
 use crate::topology::{Layout, Setup, Topology};
 
-const JOBS: usize = 10;
-
 #[derive(Parser)]
 #[command(about = "Audits a sale through faults. REDIS_SERVER picks the server's binary.")]
 struct Options {
@@ -43,7 +41,7 @@ struct Options {
     /// At least this many faults [default: each kind once, with Sentinels that hurry]
     #[arg(long)]
     faults: Option<usize>,
-    /// How many topologies run at once [default: 10, or 1 if idle I/O threads spin]
+    /// How many topologies run at once [default: 10, and fewer with I/O threads]
     #[arg(long)]
     jobs: Option<NonZero<usize>>,
     /// Run this layout alone.
@@ -71,8 +69,8 @@ fn main() -> ExitCode {
 }
 
 struct Product {
-    /// Idle I/O threads spin, but for Redis 8's.
-    has_spinning_threads: bool,
+    /// How many topologies can share a few cores.
+    jobs: usize,
     migrates_atomically: bool,
 }
 
@@ -83,7 +81,13 @@ impl Product {
         let threads = server.client().call("CONFIG GET io-threads")[1].text();
         println!("{name} {major}.{minor}, io-threads {threads}, seed {seed}");
         Self {
-            has_spinning_threads: threads != "1" && (name == "valkey" || major < 8),
+            jobs: match (threads.as_str(), name, major) {
+                ("1", ..) => 10,
+                // The main thread spins whenever it has to pause an I/O thread.
+                (_, "redis", 8..) => 3,
+                // Idle I/O threads spin.
+                _ => 1,
+            },
             migrates_atomically: version >= if name == "valkey" { (9, 0) } else { (8, 4) },
         }
     }
@@ -119,8 +123,7 @@ fn survive_faults(options: &Options, product: &Product, mut rng: Rng) -> Vec<Opt
         };
         Vec::from_iter(iter::from_fn(next).map(attempt))
     };
-    // Side by side, spinning threads would starve each other on few cores.
-    let jobs = options.jobs.map_or(if product.has_spinning_threads { 1 } else { JOBS }, NonZero::get);
+    let jobs = options.jobs.map_or(product.jobs, NonZero::get);
     thread::scope(|scope| {
         let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("panics are caught")).collect()

@@ -32,6 +32,8 @@ const PASSING_ERRORS: [&str; 11] = [
 ];
 /// Longer than a server that runs keeps any reply back.
 const TIMEOUT: Duration = Duration::from_secs(3);
+/// Before the thread that injects faults does, since a client can say what it has met.
+const GIVE_UP: Duration = PATIENCE.saturating_sub(Duration::from_secs(5));
 
 /// How a client finds its primary.
 #[derive(Clone)]
@@ -108,7 +110,7 @@ impl<'a> Session<'a> {
                 }
                 Err(mishap) => mishap,
             };
-            assert!(last_sent - asked < PATIENCE.as_micros() as Micros, "{line} still meets {mishap}");
+            assert!(last_sent - asked < GIVE_UP.as_micros() as Micros, "{line} still meets {mishap}");
             self.traffic.count_mishap(mishap);
             if !matches!(mishap, "MOVED" | "ASK" | "TRYAGAIN" | "OOM") {
                 self.primary = None;

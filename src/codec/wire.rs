@@ -34,7 +34,7 @@ impl Write for Vec<u8> {
         if number < 0x80 { self.push(number as u8) } else { write_long_number(self, number) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64);
         self.extend_from_slice(bytes);

@@ -111,17 +111,18 @@ fn unsigned(text: &[u8], name: &str, min: u8, max: u64, unit: &str) -> Result<u6
 pub struct Names(pub &'static str, pub u64);
 
 impl Argument for Names {
-    type Value<'a, S: 'a> = JoinedNames;
+    /// Boxed, so that it adds little to the options of a purchase that has none.
+    type Value<'a, S: 'a> = Box<JoinedNames>;
 
     fn read<'a, S: AsRef<[u8]>>(
         self,
         words: &mut Words<'a, S>,
         keyword: Option<&str>,
-    ) -> Result<JoinedNames, Error> {
+    ) -> Result<Box<JoinedNames>, Error> {
         let mut read = || {
             let count = Number("count", 1, self.1).read(words, None)? as usize;
             let all = words.rest.split_off(..count);
-            let mut names = JoinedNames::default();
+            let mut names = Box::<JoinedNames>::default();
             for name in all.ok_or_else(|| Error::syntax("count is greater than the number of names"))? {
                 let name = sized(name.as_ref(), "name", MAX_UNIT_NAME_BYTES)?;
                 if name.contains(&NameList::SEPARATOR) {

@@ -62,18 +62,22 @@ fn counts(outcome: &Outcome) -> Counts {
 
 /// The fourth element of a purchase's reply. `None` in a sale without named units.
 #[inline(always)]
-fn names_in_reply(sale: &Sale, purchase: &Purchase, outcome: &Outcome) -> Option<Reply> {
-    sale.unit_kind()?;
-    let is_shown = outcome.status.is_success() || outcome.reports_order();
-    Some(sale.names_for(purchase.order?, purchase.buyer)?.filter(|_| is_shown).collect())
+fn names_in_reply(sale: &Sale, purchase: &Purchase, outcome: &Outcome) -> Option<Vec<Reply>> {
+    sale.unit_kind().and_then(|_| names_of_order(sale, purchase, outcome))
 }
 
-fn counts_and_names(outcome: &Outcome, names: Reply) -> Reply {
-    Reply::Array(vec![outcome.status.word().into(), outcome.available.into(), outcome.moved.into(), names])
+#[inline(never)]
+fn names_of_order(sale: &Sale, purchase: &Purchase, outcome: &Outcome) -> Option<Vec<Reply>> {
+    let is_shown = outcome.status.is_success() || outcome.reports_order();
+    Some(sale.names_for(purchase.order?, purchase.buyer)?.filter(|_| is_shown).map(Reply::from).collect())
+}
+
+fn counts_and_names(outcome: &Outcome, names: Vec<Reply>) -> Vec<Reply> {
+    vec![outcome.status.word().into(), outcome.available.into(), outcome.moved.into(), Reply::Array(names)]
 }
 
 #[inline(always)]
-fn choice(pick: &Option<JoinedNames>, together: Option<()>) -> Result<Option<Choice<'_>>, Error> {
+fn choice(pick: &Option<Box<JoinedNames>>, together: Option<()>) -> Result<Option<Choice<'_>>, Error> {
     match (pick, together) {
         (None, together) => Ok(together.map(|()| Choice::Together)),
         (Some(names), None) => Ok(names.list().map(Choice::Pick)),
@@ -133,22 +137,29 @@ fn decr<H: Host>(
         purchase.holds_lock = acquire::is_held_by(&engine.shared, host, &key[0], lock)?;
     }
     let (refusals, mut names) = (refusals(engine, host), None);
-    let outcome = engine.write_sales(host, key, refusals, |transaction| {
-        let bought = transaction.sale().map(|mut sale| {
-            sale.purchase(&purchase)
-                .inspect(|outcome| names = names_in_reply(sale.sale(), &purchase, outcome))
-        });
-        if let Some(outcome) = bought {
-            return Ok(mark_if_repeat(transaction, outcome?));
-        }
-        let outcome = decide_on_counter(read_counter(&transaction.keys[0], &purchase)?, &purchase);
-        if outcome.status == Status::Ok {
-            transaction.take_from_counter(0, outcome.available, quantity, arguments)?;
-        }
-        Ok::<_, Error>(outcome)
-    })?;
+    let outcome = engine.write_sales(
+        host,
+        key,
+        refusals,
+        #[inline(always)]
+        |transaction| {
+            if let Some(mut sale) = transaction.sale() {
+                let outcome = sale.purchase(&purchase)?;
+                names = names_in_reply(sale.sale(), &purchase, &outcome);
+                return Ok(mark_if_repeat(transaction, outcome));
+            }
+            let outcome = decide_on_counter(read_counter(&transaction.keys[0], &purchase)?, &purchase);
+            if outcome.status == Status::Ok {
+                transaction.take_from_counter(0, outcome.available, quantity, arguments)?;
+            }
+            Ok::<_, Error>(outcome)
+        },
+    )?;
     engine.shared.stats.count_purchase(&outcome);
-    let reply = names.map_or(Reply::Counts(counts(&outcome)), |names| counts_and_names(&outcome, names));
+    let reply = match names {
+        None => Reply::Counts(counts(&outcome)),
+        Some(names) => Reply::Array(counts_and_names(&outcome, names)),
+    };
     Ok(Answer::new(reply, needs_replication(&outcome)))
 }
 
@@ -214,7 +225,10 @@ fn decr_many<H: Host>(
         Ok::<_, Error>(mark_if_repeat(transaction, outcome))
     })?;
     engine.shared.stats.count_purchase(&outcome);
-    Ok(answer(&outcome, cart_fields(&outcome, keys, outcome.moved).into_iter().chain(names).collect()))
+    Ok(answer(
+        &outcome,
+        cart_fields(&outcome, keys, outcome.moved).into_iter().chain(names.map(Reply::Array)).collect(),
+    ))
 }
 
 options! {
@@ -273,7 +287,7 @@ fn batch<H: Host>(
         }
         let answer = |outcome: Outcome, sale: &Sale| {
             let names = names_in_reply(sale, &list.valid[outcomes.len()], &outcome);
-            named.extend(names.map(|names| counts_and_names(&outcome, names)));
+            named.extend(names.map(|names| Reply::Array(counts_and_names(&outcome, names))));
             outcomes.push(outcome);
         };
         match transaction.sale().map(|mut sale| sale.batch(&list.valid, answer)) {

@@ -31,7 +31,7 @@ command! {
     (key = OneKey, id = Id("order"), state = OrderState("state"), quantity = Units("quantity", 0), options = ImportOptions)
     |engine, host| {
         let ImportValues { buyer, deadline_ms, ordered, data, pick } = options;
-        let pick = pick.as_ref().and_then(JoinedNames::list);
+        let pick = pick.as_deref().and_then(JoinedNames::list);
         let deadline_ms = deadline_ms.filter(|&deadline_ms| deadline_ms != 0);
         let row = ImportedOrder { id, state, quantity, buyer, deadline_ms, ordered, data, pick };
         row.check()?;

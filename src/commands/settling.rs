@@ -201,7 +201,7 @@ command! {
     }
     (key = OneKey, order = ORDER, delta = DeltaOrZero("delta"), id = Id("id"), options = AmendOptions)
     |engine, host, no_wait| {
-        let [drop, pick] = [&options.drop, &options.pick].map(|names| names.as_ref().and_then(JoinedNames::list));
+        let [drop, pick] = [&options.drop, &options.pick].map(|names| names.as_deref().and_then(JoinedNames::list));
         let no_restock = options.no_restock.is_some();
         let amendment = Amendment { order, id, deltas: &[delta], no_restock, swap: Swap { drop, pick } };
         let outcome = amend(engine, host, key, &amendment, no_wait)?;

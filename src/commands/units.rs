@@ -22,13 +22,13 @@ impl Row {
 }
 
 impl Argument for Row {
-    type Value<'a, S: 'a> = JoinedNames;
+    type Value<'a, S: 'a> = Box<JoinedNames>;
 
     fn read<'a, S: AsRef<[u8]>>(
         self,
         words: &mut Words<'a, S>,
         _: Option<&str>,
-    ) -> Result<JoinedNames, Error> {
+    ) -> Result<Box<JoinedNames>, Error> {
         match words.bytes(Self::KEYWORD)? {
             word if is_keyword(word, Self::KEYWORD) => Self::NAMES.read(words, Some(Self::KEYWORD)),
             word if words.take_no_wait(word)? => self.read(words, None),

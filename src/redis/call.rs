@@ -19,9 +19,15 @@ pub enum CallMode {
 }
 
 /// A reply, which the server parses only when it is first looked at.
-struct CallReply(*mut raw::RedisModuleCallReply);
+pub struct CallReply(*mut raw::RedisModuleCallReply);
 
 impl CallReply {
+    #[inline(always)]
+    pub fn pass_on(&self, ctx: &Ctx) {
+        // SAFETY: the context and the reply are live, and the server copies the reply's bytes.
+        unsafe { api!(RedisModule_ReplyWithCallReply)(ctx.raw(), self.0) };
+    }
+
     /// The reply if it is a string, its last item if it is an array of strings, and otherwise nothing.
     fn text(&self) -> Result<Vec<u8>, Error> {
         // SAFETY: the reply is live, and owns its items. The text is copied before it is freed.
@@ -116,6 +122,12 @@ impl Ctx {
         self.run(mode, command, arguments)
             .ok_or_else(|| Error::syntax(format_args!("cannot run {command:?}")))?
             .text()
+    }
+
+    /// `word` as a reply that is never freed. `None` if the operator has taken `ECHO` away.
+    pub fn echo(&mut self, word: &str) -> Option<&'static CallReply> {
+        let reply = self.run(CallMode::Local, c"ECHO", &[&Str::new(word)])?;
+        reply.text().is_ok_and(|text| text == word.as_bytes()).then(|| &*Box::leak(reply.into()))
     }
 
     /// For a command that sends no reply, which the server would crash trying to parse.

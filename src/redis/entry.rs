@@ -15,6 +15,7 @@ use super::key::Keyspace;
 use super::log::warn;
 use super::module::Module;
 use super::options::Options;
+use super::reply::EncodedStatuses;
 use super::sentinels::Sentinels;
 use super::server_settings::ServerSettings;
 use super::timer::Timer;
@@ -99,6 +100,7 @@ fn new_module(ctx: &mut Ctx) -> Module {
         host,
         persistence: Default::default(),
         categories: Default::default(),
+        statuses: EncodedStatuses::new(ctx),
         lent_setting: RefCell::default(),
         last_removed: Cell::new(None),
     }

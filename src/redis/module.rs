@@ -6,6 +6,7 @@ use super::categories::Categories;
 use super::context::Ctx;
 use super::host::{HostState, Server};
 use super::persistence::Persistence;
+use super::reply::EncodedStatuses;
 use super::string::Str;
 use crate::engine::Engine;
 use crate::engine::stored::TypeKind;
@@ -15,6 +16,7 @@ pub struct Module {
     pub host: HostState,
     pub persistence: Persistence,
     pub categories: Categories,
+    pub statuses: EncodedStatuses,
     /// The text of a setting, which the server reads after the callback that gave it has returned.
     pub lent_setting: RefCell<Option<Str>>,
     /// The value that last left its key, and the hash of that key. News of an eviction names only the key.

@@ -37,21 +37,24 @@ unsafe extern "C" fn run<C: Command>(
             slice::from_raw_parts(argv.add(1).cast::<Str>(), argc as usize - 1),
         )
     };
-    let ran = contain(|| {
-        Module::get().try_enter(
-            ctx,
-            #[inline(always)]
-            |engine, server| {
-                let answer = match check_category::<C>(&ctx, arguments) {
-                    Ok(()) => C::run(engine, server, arguments),
-                    Err(refusal) => Err(refusal),
-                };
-                if let Some(reply) = engine.deliver(server, answer) {
-                    ctx.reply(&reply);
-                }
-            },
-        )
-    });
+    let ran = contain(
+        #[inline(always)]
+        || {
+            Module::get().try_enter(
+                ctx,
+                #[inline(always)]
+                |engine, server| {
+                    let answer = match check_category::<C>(&ctx, arguments) {
+                        Ok(()) => C::run(engine, server, arguments),
+                        Err(refusal) => Err(refusal),
+                    };
+                    if let Some(reply) = engine.deliver(server, answer) {
+                        ctx.reply(&reply);
+                    }
+                },
+            )
+        },
+    );
     let cause = match ran {
         Some(Some(())) => return OK,
         Some(None) => "a seckill command cannot run from within one of seckill's own keyspace events",

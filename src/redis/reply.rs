@@ -2,9 +2,33 @@
 
 use std::ffi::c_long;
 
+use super::call::CallReply;
 use super::context::Ctx;
 use super::log::printable;
+use super::module::Module;
 use crate::engine::reply::{Counts, Reply};
+
+/// The two statuses that nearly every buyer gets. The server writes a string in three pieces, but a reply
+/// that it has encoded before in one.
+pub struct EncodedStatuses {
+    ok: Option<&'static CallReply>,
+    sold_out: Option<&'static CallReply>,
+}
+
+impl EncodedStatuses {
+    pub fn new(ctx: &mut Ctx) -> Self {
+        Self { ok: ctx.echo("OK"), sold_out: ctx.echo("SOLDOUT") }
+    }
+
+    #[inline(always)]
+    fn find(&self, status: &str) -> Option<&CallReply> {
+        match status {
+            "OK" => self.ok,
+            "SOLDOUT" => self.sold_out,
+            _ => None,
+        }
+    }
+}
 
 impl Ctx {
     /// The hot paths' replies are written in line.
@@ -57,7 +81,10 @@ impl Ctx {
     #[inline(always)]
     fn counts(&self, &Counts(status, first, second): &Counts) {
         self.array(2 + usize::from(second.is_some()));
-        self.text(status.as_bytes());
+        match Module::get().statuses.find(status) {
+            Some(encoded) => encoded.pass_on(self),
+            None => self.text(status.as_bytes()),
+        }
         self.integer(first);
         second.inspect(|&second| self.integer(second));
     }

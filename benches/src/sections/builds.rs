@@ -15,24 +15,26 @@ const SETUPS: [(&str, &str); 2] = [("no", ""), ("yes", AOF)];
 const BUILDS: [&str; 2] = ["this", "other"];
 
 fn measure(run: &Run) -> Samples {
-    let (rounds, steps) = (run.size(31, 1), run.size(10_240, 1024));
+    // Each process lays out its memory and its hash tables differently, which changes its speed by a few percent.
+    let (starts, rounds, steps) = (run.size(11, 1), run.size(6, 1), run.size(10_240, 1024));
     let mut samples = Samples::default();
-    let cases = Vec::from_iter(SETUPS.into_iter().flat_map(|setup| WORKS.map(|work| (setup, work))));
-    for ((aof, settings), work) in progress("rows", cases.len()).wrap_iter(cases.into_iter()) {
+    for (aof, settings) in progress("starts", 2 * starts).wrap_iter((0..starts).flat_map(|_| SETUPS)) {
         let tracks = [run.server(), run.other_server()].map(|builder| Track::alone(builder.set(settings)));
-        let workload = tracks[0].workload(work, Way::Module, steps).expect("the module does every work");
-        let (pipelines, mut tracks) = (workload.encode(), Vec::from_iter(BUILDS.into_iter().zip(tracks)));
-        for round in 0..rounds {
-            for (build, track) in in_turn(&mut tracks, round) {
-                samples.add(&[aof, work.label(), build, "ns"], track.time(&workload, &pipelines).0);
+        let mut tracks = Vec::from_iter(BUILDS.into_iter().zip(tracks));
+        for work in WORKS {
+            let workload =
+                tracks[0].1.workload(work, Way::Module, steps).expect("the module does every work");
+            let pipelines = workload.encode();
+            for round in 0..rounds {
+                for (build, track) in in_turn(&mut tracks, round) {
+                    samples.add(&[aof, work.label(), build, "ns"], track.time(&workload, &pipelines).0);
+                }
             }
-        }
-        for (build, track) in &mut tracks {
-            let usage = track.client.call("MEMORY USAGE sale SAMPLES 0");
-            samples.add(
-                &[aof, work.label(), build, "bytes"],
-                if usage.is_nil() { 0.0 } else { usage.int() as f64 },
-            );
+            for (build, track) in &mut tracks {
+                let usage = track.client.call("MEMORY USAGE sale SAMPLES 0");
+                let bytes = if usage.is_nil() { 0 } else { usage.int() };
+                samples.add(&[aof, work.label(), build, "bytes"], bytes as f64);
+            }
         }
     }
     samples

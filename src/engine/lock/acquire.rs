@@ -89,7 +89,7 @@ fn decide<H: Host>(
     for (index, (name, key)) in names.iter().zip(keys).enumerate() {
         let mut decision = state_of(key, "key", || now_ms)?.decide_lock(claim)?;
         if matches!(decision, Acquisition::Free | Acquisition::Join)
-            && (shared.safety.may_be_held(db, name.as_ref(), now_ms)? || stopped.contains(&index))
+            && (shared.safety.may_be_held(db, name, now_ms)? || stopped.contains(&index))
         {
             decision = Acquisition::Busy;
         }
@@ -189,14 +189,15 @@ pub fn acquire<H: Host>(
             for ((name, key), decision) in names.iter().zip(keys).zip(&decisions) {
                 let mut issue = || *new_fence.get_or_insert_with(|| locks.fences.issue(now_us));
                 let fence = if let Acquisition::Again { fence, .. } = *decision { fence } else { issue() };
-                let mut lock = OpenLock::<H> { locks, shared, key, db, name: name.as_ref(), now_ms };
+                let name = name.as_ref();
+                let mut lock = OpenLock::<H> { locks, shared, key, db, name, now_ms };
                 match *decision {
                     Acquisition::Again { is_new_entry: true, .. } => lock.enter(claim)?,
                     Acquisition::Again { .. } => lock.renew(claim)?,
                     Acquisition::Join => lock.join(claim, fence)?,
                     _ => lock.grant(claim, fence)?,
                 }
-                shared.safety.record_lease((db, name.as_ref()), fence, now_ms, now_ms + claim.ttl_ms);
+                shared.safety.record_lease((db, name), fence, now_ms, now_ms + claim.ttl_ms);
             }
             Ok((attempt, decisions))
         },

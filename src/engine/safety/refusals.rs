@@ -95,13 +95,18 @@ impl Safety {
 
     /// Whether someone may still hold a lock that is gone. It is an error if a restart has lost the lock.
     #[inline(always)]
-    pub(in crate::engine) fn may_be_held(&self, db: Db, name: &[u8], now_ms: u64) -> Result<bool, Error> {
+    pub(in crate::engine) fn may_be_held(
+        &self,
+        db: Db,
+        name: &impl AsRef<[u8]>,
+        now_ms: u64,
+    ) -> Result<bool, Error> {
         if (self.leases.stopped_until_ms() == 0 && !self.leases.has_evictions())
             || !self.config.stops_after_loss
         {
             return Ok(false);
         }
-        self.look_for_lost_lease(stable_hash(db, name), now_ms)
+        self.look_for_lost_lease(stable_hash(db, name.as_ref()), now_ms)
     }
 
     #[cold]

@@ -82,20 +82,24 @@ pub(in crate::engine) fn run<H: Host, R>(
     }
     let (db, round, mut has_written) = (host.db(), shared.safety.round_for_events(host), false);
     let terms = Terms { refusals, is_timer_behind: shared.scheduler.is_due_work_behind, round };
-    let outcome = host.open(names, |keys| {
-        let has_written = &mut has_written;
-        work(&mut Transaction {
-            sales,
-            shared,
-            db,
-            names,
-            keys,
-            terms,
-            now_ms: None,
-            is_repeat: false,
-            has_written,
-        })
-    });
+    let outcome = host.open(
+        names,
+        #[inline(always)]
+        |keys| {
+            let has_written = &mut has_written;
+            work(&mut Transaction {
+                sales,
+                shared,
+                db,
+                names,
+                keys,
+                terms,
+                now_ms: None,
+                is_repeat: false,
+                has_written,
+            })
+        },
+    );
     if has_written {
         shared.safety.count_write(host, Subject::Sales);
     }
@@ -202,8 +206,21 @@ impl<H: Host> Transaction<'_, H> {
         Ok(())
     }
 
+    #[inline(never)]
+    fn commit(&mut self) {
+        for line in 0..self.keys.len() {
+            if self.sales.writes[line].changes.payload.is_begun() {
+                (self.is_repeat, *self.has_written) = (false, true);
+                self.commit_line(line);
+            }
+        }
+        if self.is_repeat {
+            self.keys[0].replicate(APPLY, Some(NOTHING));
+        }
+    }
+
     #[inline]
-    fn commit(&mut self, line: usize) {
+    fn commit_line(&mut self, line: usize) {
         let now_ms = self.now_ms();
         let Shared { tracking, scheduler, stats, .. } = &mut *self.shared;
         let (key, PendingWrite { changes, stream }) = (&mut self.keys[line], &mut self.sales.writes[line]);
@@ -227,16 +244,11 @@ impl<H: Host> Transaction<'_, H> {
 }
 
 impl<H: Host> Drop for Transaction<'_, H> {
+    /// Most purchases are refusals, which have nothing to commit.
     #[inline(always)]
     fn drop(&mut self) {
-        for line in 0..self.keys.len() {
-            if self.sales.writes[line].changes.payload.is_begun() {
-                (self.is_repeat, *self.has_written) = (false, true);
-                self.commit(line);
-            }
-        }
-        if self.is_repeat {
-            self.keys[0].replicate(APPLY, Some(NOTHING));
+        if self.is_repeat || self.keys.len() > 1 || self.sales.writes[0].changes.payload.is_begun() {
+            self.commit();
         }
     }
 }

@@ -64,7 +64,7 @@ impl Sale {
         self.inventory.totals
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn available(&self) -> u64 {
         self.inventory.available()
     }

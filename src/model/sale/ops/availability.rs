@@ -27,17 +27,22 @@ impl Sale {
     /// `Limit`, `SoldOut` or `Ok`.
     #[inline(always)]
     fn check_availability(&self, request: &UnitRequest) -> Status {
-        let units_of = |buyer| match self.period() {
-            None => self.buyers.totals(&self.log, buyer).map_or(0, |totals| totals.taken() + totals.queued),
-            Some(period) => self.units_in_period(period, buyer, request),
-        };
         let limit = self.settings.limit;
-        if limit != 0 && request.buyer.map_or(request.own_units, units_of) + request.quantity > limit {
+        if limit != 0 && self.units_against_limit(request) + request.quantity > limit {
             Status::Limit
         } else if self.free_units() < request.quantity {
             Status::SoldOut
         } else {
             Status::Ok
+        }
+    }
+
+    #[inline(always)]
+    fn units_against_limit(&self, request: &UnitRequest) -> u64 {
+        let Some(buyer) = request.buyer else { return request.own_units };
+        match self.period() {
+            None => self.buyers.totals(&self.log, buyer).map_or(0, |totals| totals.taken() + totals.queued),
+            Some(period) => self.units_in_period(period, buyer, request),
         }
     }
 

@@ -54,7 +54,7 @@ impl Default for Purchase<'_> {
 
 impl<'a> Purchase<'a> {
     /// Finds the mistakes that are mistakes whatever the key holds.
-    #[inline]
+    #[inline(always)]
     pub fn check(&self) -> Result<(), RequestError> {
         match self.order {
             None if self.hold_ms.is_some_and(|hold_ms| hold_ms != 0) => Err(RequestError::OrderMissing),
@@ -122,7 +122,7 @@ impl Sale {
 }
 
 impl SaleWriter<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn purchase(&mut self, purchase: &Purchase) -> Result<Outcome, RequestError> {
         self.check_purchase(purchase)?;
         self.buy(purchase, &purchase.ids(), &mut Budget::for_lines(1))
@@ -158,7 +158,7 @@ impl SaleWriter<'_> {
     }
 
     /// Finds the mistakes that would fail this purchase, and with it a whole batch.
-    #[inline]
+    #[inline(always)]
     pub fn check_purchase(&self, purchase: &Purchase) -> Result<(), RequestError> {
         purchase.check()?;
         if purchase.choice.is_some() || self.sale.units().is_some() {
@@ -265,18 +265,25 @@ impl SaleWriter<'_> {
         let order =
             Order { buyer, data, ..Order::new(order.unwrap_or_default(), quantity, standing, self.now_ms) };
         match found.order {
-            Some(spot) => {
-                let gets_names = self.sale.units().is_some() && standing.state.has_units();
-                let units = if gets_names {
-                    self.sale.choose_units(purchase.choice, quantity)
-                } else {
-                    UnitList::new()
-                };
-                self.place(order, spot, found.buyer.as_ref(), units);
+            Some(spot) if self.sale.units().is_some() && standing.state.has_units() => {
+                self.place_with_names(order, spot, found.buyer.as_ref(), purchase.choice)
             }
+            Some(spot) => self.place(order, spot, found.buyer.as_ref(), UnitList::new()),
             None => self.sell(order, found.buyer.as_ref()),
         }
         self.catch_up_if_behind(budget);
+    }
+
+    #[inline(never)]
+    fn place_with_names(
+        &mut self,
+        order: Order,
+        spot: Spot,
+        buyer: Option<&Lookup>,
+        choice: Option<&Choice>,
+    ) {
+        let units = self.sale.choose_units(choice, order.quantity);
+        self.place(order, spot, buyer, units);
     }
 }
 

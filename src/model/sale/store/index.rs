@@ -348,7 +348,10 @@ impl Segment {
         let mut at = self.home(hash.0);
         // Counted a group at a time, since where a search ends cannot be predicted.
         while let Some(group) = self.slots[at..].first_chunk::<GROUP>() {
-            let below = group.iter().filter(is_below).count();
+            let mut below = 0;
+            for slot in group {
+                below += usize::from(is_below(&slot));
+            }
             at = at.wrapping_add(below);
             if below < GROUP {
                 return at;

@@ -35,7 +35,7 @@ pub fn run(
     topology.assert_replicas_match();
 
     let staff: Vec<_> = shops.iter().flat_map(|&shop| ROLES_IN_A_SHOP.map(|role| (shop, role))).collect();
-    let (traffic, directory) = (Traffic::new(staff.len()), topology.directory());
+    let (traffic, directory) = (Traffic::new(staff.len(), topology.may_undo_writes()), topology.directory());
     let mut actors: Vec<_> = (staff.iter().enumerate())
         .map(|(number, &(shop, (_, habits)))| {
             let session = Session::new(&traffic, number, directory.clone(), habits, rng.fork());

@@ -30,13 +30,15 @@ pub struct Traffic {
     /// The purchases of each client that watches whether its shop sells.
     sales: Mutex<BTreeMap<usize, usize>>,
     split: Mutex<Split>,
+    /// Whether a failover may undo what clients have been told.
+    pub may_undo_writes: bool,
     pub dropping_replies: AtomicBool,
     pub closing: AtomicBool,
     aborted: AtomicBool,
 }
 
 impl Traffic {
-    pub fn new(clients: usize) -> Self {
+    pub fn new(clients: usize, may_undo_writes: bool) -> Self {
         Self {
             start: Instant::now(),
             start_in_unix_micros: UNIX_EPOCH.elapsed().expect("the clock is set").as_micros() as i64,
@@ -44,6 +46,7 @@ impl Traffic {
             mishaps: Mutex::default(),
             sales: Mutex::default(),
             split: Mutex::default(),
+            may_undo_writes,
             dropping_replies: false.into(),
             closing: false.into(),
             aborted: false.into(),

@@ -104,6 +104,9 @@ fn swap_a_seat(actor: &mut Actor, index: usize) {
 
 /// Shuffled. They surely exist, and some are free again, since they were held and not paid for.
 fn seats_seen_lately(actor: &mut Actor) -> Vec<String> {
+    if actor.session.traffic.may_undo_writes {
+        return Vec::new();
+    }
     let is_short_hold =
         |order: &&Order| Kind::of(&order.sales[0]) == Kind::Seats && (1..1000).contains(&order.hold_ms);
     let orders = actor.history.orders.iter().rev().take(60).filter(is_short_hold);

@@ -103,6 +103,10 @@ impl Topology {
         }
     }
 
+    pub fn may_undo_writes(&self) -> bool {
+        self.setup.wait_replicas == Some(0)
+    }
+
     pub fn layout(&self) -> Layout {
         self.setup.layout
     }

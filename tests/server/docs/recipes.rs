@@ -8,8 +8,8 @@ use harness::{Client, Server, project_root, wait_until};
 use super::manual::page;
 
 fn counter_to_sale_script() -> String {
-    let moving = page("docs/moving.md");
-    moving.split_once("> EVAL \"").unwrap().1.split_once('"').unwrap().0.to_owned()
+    let recipes = page("docs/recipes.md");
+    recipes.split_once("> EVAL \"").unwrap().1.split_once('"').unwrap().0.to_owned()
 }
 
 #[test]

@@ -201,6 +201,11 @@ impl Server {
     pub fn wait_for_replica(&self, replica: &Server) {
         let (mut here, mut there) = (self.client(), replica.client());
         wait_until("the replica is linked", || there.info("replication", "master_link_status") == "up");
+        // A replica has its copy up to one cron tick before the primary learns that, and counts it.
+        wait_until("the replica is online", || {
+            let (replicas, its) = (here.call("INFO replication").text(), format!("port={},", replica.port()));
+            replicas.lines().all(|line| !line.contains(&its) || line.contains("state=online"))
+        });
         let offset = here.info_int("replication", "master_repl_offset");
         wait_until("the replica has caught up", || {
             there.info_int("replication", "slave_repl_offset") >= offset

@@ -31,9 +31,11 @@ def on_terminal(
             shown.extend(os.read(ours, 65536))
         return re.sub(r"\x1b\[[\d;]*m", "", shown.decode(errors="replace"))
 
-    environment = {"TERM": "xterm", "COLUMNS": "120", "SECKILL_URL": server.url}
+    environment = {"TERM": "xterm", "COLUMNS": "120", "SECKILL_URL": server.url, "PATH": os.defpath}
+    # A test run in the background ignores Ctrl-C, and would pass that on.
+    command = "env", "--default-signal=INT", COMMAND
     try:
-        with running(COMMAND, *arguments, stdout=theirs, stderr=theirs, env=environment) as process:
+        with running(*command, *arguments, stdout=theirs, stderr=theirs, env=environment) as process:
             yield process, screen
     finally:
         os.close(ours)

@@ -2,6 +2,8 @@
 
 REDIS_SERVER ?= redis-server
 PORT ?= 6379
+# A test mostly waits for its servers, so more run at once than there are cores.
+TEST_THREADS ?= $(shell echo $$((3 * $$(nproc))))
 MODULE := $(abspath $(or $(CARGO_TARGET_DIR),target))/release/libseckill.so
 export REDIS_SERVER
 
@@ -19,7 +21,7 @@ run: build server ## Leave a server with the module up on loopback (PORT=6379)
 	$(REDIS_SERVER) --bind 127.0.0.1 --port $(PORT) --save '' --dir $(dir $(MODULE)) --loadmodule $(MODULE)
 
 test: build server ## Run the unit tests and the real-server tests (REDIS_SERVER picks the binary)
-	SECKILL_MODULE=$(MODULE) cargo test --locked
+	SECKILL_MODULE=$(MODULE) RUST_TEST_THREADS=$(TEST_THREADS) cargo test --locked
 
 lint: ## Run rustfmt, clippy and shellcheck
 	@scripts/need cc libclang shellcheck

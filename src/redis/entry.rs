@@ -102,6 +102,7 @@ fn new_module(ctx: &mut Ctx) -> Module {
         categories: Default::default(),
         statuses: EncodedStatuses::new(ctx),
         lent_setting: RefCell::default(),
+        hears_evictions: Cell::new(false),
         last_removed: Cell::new(None),
     }
 }

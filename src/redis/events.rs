@@ -38,18 +38,24 @@ pub fn subscribe(ctx: &Ctx) -> Result<(), String> {
         events
             .iter()
             .all(|&id| subscribe(ctx.raw(), raw::RedisModuleEvent { id, dataver: 1 }, Some(on_event)) == OK)
-            && api!(RedisModule_SubscribeToKeyspaceEvents)(
-                ctx.raw(),
-                raw::REDISMODULE_NOTIFY_EVICTED,
-                Some(on_eviction),
-            ) == OK
             && api!(RedisModule_RegisterInfoFunc)(ctx.raw(), Some(on_info)) == OK
     };
+    hear_evictions_if_any(Module::get(), ctx);
     if is_subscribed { Ok(()) } else { Err("the server refused to report its events".to_owned()) }
+}
+
+/// Any subscriber slows every write a little, so a server that never evicts gets none.
+fn hear_evictions_if_any(module: &Module, ctx: &Ctx) {
+    if module.host.settings.borrow().may_evict && !module.hears_evictions.replace(true) {
+        let evicted = raw::REDISMODULE_NOTIFY_EVICTED;
+        // SAFETY: the context is live. The call cannot fail.
+        unsafe { api!(RedisModule_SubscribeToKeyspaceEvents)(ctx.raw(), evicted, Some(on_eviction)) };
+    }
 }
 
 fn on_config(module: &'static Module, ctx: &mut Ctx) {
     let before = module.host.settings.replace(ServerSettings::read(ctx));
+    hear_evictions_if_any(module, ctx);
     let settings = module.host.settings.borrow();
     module.enter(*ctx, |engine, server| {
         if settings.state_file != before.state_file {

@@ -19,6 +19,7 @@ pub struct Module {
     pub statuses: EncodedStatuses,
     /// The text of a setting, which the server reads after the callback that gave it has returned.
     pub lent_setting: RefCell<Option<Str>>,
+    pub hears_evictions: Cell<bool>,
     /// The value that last left its key, and the hash of that key. News of an eviction names only the key.
     pub last_removed: Cell<Option<(TypeKind, u64)>>,
 }

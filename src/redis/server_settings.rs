@@ -17,6 +17,7 @@ pub struct ServerSettings {
     pub aof_mode: AofMode,
     pub syncs_in_background: bool,
     pub saves_snapshots: bool,
+    pub may_evict: bool,
     pub cluster_timeout_ms: u64,
     pub state_file: PathBuf,
     /// `None` if their names are unknown.
@@ -47,6 +48,7 @@ impl ServerSettings {
             },
             syncs_in_background: get("appendfsync").is_none_or(|policy| policy == "everysec"),
             saves_snapshots: get("save").is_some_and(|points| !points.is_empty()),
+            may_evict: get("maxmemory-policy").as_deref() != Some("noeviction"),
             cluster_timeout_ms: get("cluster-node-timeout").and_then(|ms| ms.parse().ok()).unwrap_or(15_000),
             state_file: folder
                 .join(format!("seckill-{port}-{}.state", snapshot.as_deref().unwrap_or("dump.rdb"))),

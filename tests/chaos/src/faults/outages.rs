@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use harness::wait_until;
 
-use super::restarts::has_lost_writes;
+use super::restarts::has_lost_sales;
 use crate::history::{GRACE, Micros};
 use crate::shop::Shop;
 use crate::topology::{Layout, Topology};
@@ -66,7 +66,8 @@ impl<'a> Outage<'a> {
         self.topology.server_mut(self.primary).kill();
         self.split_clients(&[self.primary], true);
         self.topology.server_mut(self.primary).restart();
-        if has_lost_writes(&self.topology.servers()[self.primary]) {
+        // One that has lost only locks goes on by itself when their leases end, and needs no failover.
+        if has_lost_sales(&self.topology.servers()[self.primary]) {
             // Time for the replica to try.
             self.traffic.pause_until(self.traffic.now() + LINGER);
             if self.topology.layout() == Layout::Sentinel {

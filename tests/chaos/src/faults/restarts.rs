@@ -15,8 +15,14 @@ pub fn crash(server: &mut Server, traffic: &Traffic, rng: &mut Rng) {
     assert!(!has_lost_writes(server), "a false alarm stops the shop");
 }
 
-pub fn has_lost_writes(server: &Server) -> bool {
+fn has_lost_writes(server: &Server) -> bool {
     server.client().info_int("seckill", "seckill_lost_writes") == 1
+}
+
+pub fn has_lost_sales(server: &Server) -> bool {
+    let log = server.log();
+    let this_run = log.rsplit("just started").next().unwrap_or_default();
+    this_run.contains("Selling has stopped: this server has lost writes")
 }
 
 pub fn rewrite_aof(server: &Server, as_snapshot: bool) {

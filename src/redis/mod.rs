@@ -30,6 +30,7 @@ mod reply;
 mod sentinels;
 mod server_settings;
 mod state_file;
+mod statuses;
 mod string;
 mod timer;
 

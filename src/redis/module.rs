@@ -6,7 +6,7 @@ use super::categories::Categories;
 use super::context::Ctx;
 use super::host::{HostState, Server};
 use super::persistence::Persistence;
-use super::reply::EncodedStatuses;
+use super::statuses::EncodedStatuses;
 use super::string::Str;
 use crate::engine::Engine;
 use crate::engine::stored::TypeKind;

@@ -2,33 +2,10 @@
 
 use std::ffi::c_long;
 
-use super::call::CallReply;
 use super::context::Ctx;
 use super::log::printable;
 use super::module::Module;
 use crate::engine::reply::{Counts, Reply};
-
-/// The two statuses that nearly every buyer gets. The server writes a string in three pieces, but a reply
-/// that it has encoded before in one.
-pub struct EncodedStatuses {
-    ok: Option<&'static CallReply>,
-    sold_out: Option<&'static CallReply>,
-}
-
-impl EncodedStatuses {
-    pub fn new(ctx: &mut Ctx) -> Self {
-        Self { ok: ctx.echo("OK"), sold_out: ctx.echo("SOLDOUT") }
-    }
-
-    #[inline(always)]
-    fn find(&self, status: &str) -> Option<&CallReply> {
-        match status {
-            "OK" => self.ok,
-            "SOLDOUT" => self.sold_out,
-            _ => None,
-        }
-    }
-}
 
 impl Ctx {
     /// The hot paths' replies are written in line.

@@ -152,7 +152,7 @@ impl<T: ModuleType> Stored<T> {
 pub(super) struct Tracker {
     /// 0 while the engine has no work for it.
     pub serial: u64,
-    /// When its next visit is, as far as it knows. Comparing with this is all that most writes do.
+    /// When its next task is, as far as it knows. Comparing with this is all that most writes do.
     pub task_ms: u64,
     pub counted_backlog: u64,
     pub reports: Option<Arc<Reports>>,

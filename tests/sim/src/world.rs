@@ -37,7 +37,7 @@ pub struct World {
     /// All that has been replicated since the run began, if every unit of it has reached this primary.
     aof: Option<Vec<Vec<Replicated>>>,
     requests: Vec<(ClientId, Command)>,
-    pub last_client: ClientId,
+    last_client: ClientId,
     crons: u64,
     /// Commands, timers and other callbacks that have run.
     pub steps: u64,
@@ -110,6 +110,10 @@ impl World {
             }
             engine.on_disconnect(client);
         });
+    }
+
+    pub fn disconnect_all(&mut self) {
+        (1..=self.last_client).for_each(|client| self.disconnect(client));
     }
 
     /// `CLIENT UNBLOCK`, which reaches only a client that waits for a lock.

@@ -14,7 +14,7 @@ fn leftovers(server: &Server) -> Vec<(&'static str, usize)> {
 }
 
 pub fn check(world: &mut World) {
-    (1..=world.last_client).for_each(|client| world.disconnect(client));
+    world.disconnect_all();
     for db in 0..world.primary.host.databases.len() {
         while let Some(name) = world.primary.host.databases[db].keys().next() {
             let line = format!("DEL {}", name.escape_ascii());

@@ -17,7 +17,7 @@ fn granted_within(world: &mut World, length_ms: u64) -> Vec<ClientId> {
 }
 
 fn clear(world: &mut World) {
-    (1..=world.last_client).for_each(|client| world.disconnect(client));
+    world.disconnect_all();
     ["DEL a", "DEL b", "DEL c"].into_iter().for_each(|line| drop(world.call(line)));
     world.run_for(2100);
     assert_eq!(world.primary.info("scheduled_tasks"), 0, "a reservation outlived its waiters");

@@ -32,21 +32,24 @@ impl ServerSettings {
             Some(String::from_utf8_lossy(&value).into_owned())
         };
         let has_io_threads = get("io-threads").as_deref() != Some("1");
-        let always_syncs = get("appendfsync").as_deref() == Some("always")
-            && get("no-appendfsync-on-rewrite").as_deref() == Some("no");
+        let policy = get("appendfsync");
+        let is_always = policy.as_deref() == Some("always");
+        let syncs_every_write = is_always && get("no-appendfsync-on-rewrite").as_deref() == Some("no");
         let (folder, snapshot) = (env::current_dir().unwrap_or_default(), get("dbfilename"));
         let info = ServerInfo::read(c"server");
         let port = info.field(c"tcp_port").unwrap_or("0");
+        // Redis 7 writes the AOF before its I/O threads answer. Valkey does so only with `always`.
+        let threads_answer_first =
+            if info.field(c"valkey_version").is_some() { !is_always } else { server_version() >= (8, 0, 0) };
         let aof = get("appenddirname").zip(get("appendfilename"));
         Self {
             has_io_threads,
-            aof_mode: match always_syncs {
-                // Valkey gives its version as 7.2.4, and writes the AOF first.
-                _ if has_io_threads && server_version() >= (8, 0, 0) => AofMode::AfterReplies,
+            aof_mode: match syncs_every_write {
+                _ if has_io_threads && threads_answer_first => AofMode::AfterReplies,
                 true => AofMode::Synced,
                 false => AofMode::MayBePutOff,
             },
-            syncs_in_background: get("appendfsync").is_none_or(|policy| policy == "everysec"),
+            syncs_in_background: policy.is_none_or(|policy| policy == "everysec"),
             saves_snapshots: get("save").is_some_and(|points| !points.is_empty()),
             may_evict: get("maxmemory-policy").as_deref() != Some("noeviction"),
             cluster_timeout_ms: get("cluster-node-timeout").and_then(|ms| ms.parse().ok()).unwrap_or(15_000),

@@ -47,16 +47,6 @@ impl Loss {
     }
 }
 
-/// For how long replies may be ahead of an AOF that is on.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum AofLag {
-    #[default]
-    None,
-    ThisTurn,
-    /// Until the server says that it has written everything.
-    Unknown,
-}
-
 #[derive(Default)]
 pub struct Persistence {
     /// The file has these too, but a forked child that saves needs them as they were at the fork.
@@ -64,7 +54,8 @@ pub struct Persistence {
     /// Whether the next write can be counted without a look at the AOF or a sync.
     is_prepared: [bool; 2],
     mode: AofMode,
-    aof_lag: AofLag,
+    /// Replies may be ahead of an AOF that is on, until the server says that it has written everything.
+    pub is_aof_behind: bool,
     has_aof_grown: bool,
     pub is_loading: bool,
 }
@@ -113,12 +104,9 @@ impl Persistence {
         if matches!(self.mode, AofMode::MayBePutOff | AofMode::AfterReplies) {
             host.report_wakes();
             // While an fsync runs, the server puts off writing the AOF and sends the replies all the same.
-            if self.is_prepared == [false; 2] && host.is_aof_syncing() {
-                self.aof_lag = AofLag::Unknown;
-            } else if self.mode == AofMode::AfterReplies && self.aof_lag == AofLag::None {
-                self.aof_lag = AofLag::ThisTurn;
-            }
-            if self.aof_lag != AofLag::None {
+            self.is_aof_behind |=
+                self.mode == AofMode::AfterReplies || self.is_prepared == [false; 2] && host.is_aof_syncing();
+            if self.is_aof_behind {
                 self.mark_aof_as_behind(file);
             }
         }
@@ -136,25 +124,22 @@ impl Persistence {
         }
     }
 
-    pub fn is_aof_behind(&self) -> bool {
-        self.aof_lag != AofLag::None
-    }
-
     /// A turn of the event loop begins, so the server has written the AOF unless it put that off.
     pub fn begin_turn(&mut self, file: &mut StateFile, host: &mut impl Host) {
+        // With I/O threads a turn can run commands after it has written the AOF. Asking takes time, so it
+        // waits for a turn without writes.
+        let is_too_soon = self.mode == AofMode::AfterReplies && self.is_prepared != [false; 2];
         if self.mode != AofMode::Off {
             self.is_prepared = [false; 2];
         }
-        if self.aof_lag == AofLag::ThisTurn {
-            self.aof_lag = AofLag::None;
-            file.set(AOF_HAS_ALL, 1);
+        if !is_too_soon {
+            self.look_at_aof(file, host);
         }
-        self.look_at_aof(file, host);
     }
 
     fn look_at_aof(&mut self, file: &mut StateFile, host: &mut impl Host) {
-        if self.is_aof_behind() && !self.is_loading && host.is_aof_written() {
-            self.aof_lag = AofLag::None;
+        if self.is_aof_behind && !self.is_loading && host.is_aof_written() {
+            (self.is_aof_behind, self.is_prepared) = (false, [false; 2]);
             file.set(AOF_HAS_ALL, 1);
             if self.mode == AofMode::Synced {
                 file.sync();
@@ -169,8 +154,7 @@ impl Persistence {
             if mode == AofMode::Off {
                 self.mark_aof_as_behind(file);
             }
-            let has_all = mode == AofMode::Off || file.get(AOF_HAS_ALL) != 0;
-            self.aof_lag = if has_all { AofLag::None } else { AofLag::Unknown };
+            self.is_aof_behind = mode != AofMode::Off && file.get(AOF_HAS_ALL) == 0;
             (self.mode, self.is_prepared, self.has_aof_grown) = (mode, [false; 2], true);
         }
         self.look_at_aof(file, host);

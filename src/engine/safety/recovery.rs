@@ -101,7 +101,7 @@ impl Safety {
 
     /// Whether the server must soon wake, to write its AOF and to see that it has.
     pub(in crate::engine) fn is_aof_behind(&self) -> bool {
-        self.persistence.is_aof_behind()
+        self.persistence.is_aof_behind
     }
 
     pub fn set_loading(&mut self, is_loading: bool) {

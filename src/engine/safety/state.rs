@@ -108,6 +108,7 @@ impl Safety {
         field("replies_awaiting_replicas", self.held.len() as u64);
         field("selling", self.stop_cause(is_replica).is_none().into());
         field("lost_writes", (self.losses.are_sales_lost() || locks_wait_ms != 0).into());
+        field("aof_behind", self.is_aof_behind().into());
         field("replicas_in_step", self.replicas.in_step() as u64);
         field("replicas_missing", self.replicas.missing() as u64);
         field("evicted_sales", self.losses.evicted_sales);

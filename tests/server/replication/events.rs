@@ -4,7 +4,7 @@ use harness::{Client, wait_until};
 
 use crate::support::commands::error_code;
 use crate::support::replicas::*;
-use crate::support::steps::{numbered, only_reply, prepare, stat};
+use crate::support::steps::{numbered, only_reply, prepare, stat, wait_for_stat};
 
 /// Each entry of the stream, as `event:order`.
 fn events(client: &mut Client) -> Vec<String> {
@@ -78,6 +78,8 @@ fn events_on_their_way_survive_a_restart() {
         let (mut primary, replica, mut client) = pair_in_step(patient().set(settings));
         replica.freeze();
         prepare(&mut client, ["SECKILL.DECR s ORDER o NOWAIT", upheaval]);
+        // With I/O threads, the reply can come before the AOF has the order.
+        wait_for_stat(&mut client, "aof_behind", 0);
         primary.restart();
         let mut client = primary.client();
         assert_eq!(client.call("SECKILL.INFO s").field("sold"), "1");

@@ -1,6 +1,7 @@
 //! Each way to lose writes that were answered.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use harness::{Server, project_root, wait_for, wait_until};
@@ -118,20 +119,34 @@ fn a_crash_under_load_keeps_every_answered_order_or_stops_the_server() {
     }
 }
 
+fn build_bad_disk(folder: &TempDir) -> PathBuf {
+    let library = folder.path().join("bad_disk.so");
+    let source = project_root().join("tests/server/storage/lost_writes/bad_disk.c");
+    let status = Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status();
+    assert!(status.unwrap().success());
+    library
+}
+
+#[test]
+fn a_crash_just_before_the_aof_is_written_leaves_the_order_unanswered_or_stops_the_server() {
+    let folder = TempDir::new().unwrap();
+    let library = build_bad_disk(&folder);
+    for (policy, threads) in [("no", 1), ("no", 2), ("everysec", 2), ("always", 2)] {
+        let settings = format!("appendonly yes\nappendfsync {policy}");
+        let mut server = in_mid_sale(with(&settings).io_threads(threads).preload(&library));
+        let reply = server.client().try_call("SECKILL.DECR s ORDER fatal-order");
+        server.restart();
+        assert_eq!(server.client().call("SECKILL.ORDER s fatal-order"), "nil");
+        if reply.is_ok() {
+            assert_stopped(&server);
+        }
+    }
+}
+
 #[test]
 fn a_crash_while_a_slow_disk_holds_the_aof_back() {
     let folder = TempDir::new().unwrap();
-    let library = folder.path().join("slow_disk.so");
-    let source = project_root().join("tests/server/storage/lost_writes/slow_disk.c");
-    assert!(
-        Command::new("cc")
-            .args(["-shared", "-fPIC", "-o"])
-            .args([&library, &source])
-            .status()
-            .unwrap()
-            .success()
-    );
-
+    let library = build_bad_disk(&folder);
     // The server puts writing off for two seconds at most, so a busy machine may need another try.
     let server = wait_for("purchases are lost", || {
         let mut server = in_mid_sale(with("appendonly yes\nappendfsync everysec").preload(&library));

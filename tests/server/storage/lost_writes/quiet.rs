@@ -5,7 +5,7 @@ use std::fs;
 use harness::{Server, Signal, module_path, wait_until};
 
 use super::{WITH_AOF, WITH_SNAPSHOTS, assert_goes_on, assert_stopped, in_mid_sale, read, state_file, with};
-use crate::support::steps::{in_background, prepare};
+use crate::support::steps::{in_background, prepare, wait_for_stat};
 
 const CLEAN_STOPS: [fn(&mut Server); 3] = [
     |server| server.shut_down("SHUTDOWN"),
@@ -86,13 +86,12 @@ fn crashes_with_the_aof_on() {
 
 #[test]
 fn a_crash_of_an_idle_server_that_syncs_every_second() {
-    let mut server = in_mid_sale(with("appendonly yes"));
-    let mut client = server.client();
-    wait_until("the file has every write", || client.info_int("persistence", "aof_buffer_length") == 0);
-    // The module looks at the AOF on a timer.
-    assert_eq!(client.call("BLPOP nothing 1.5"), "nil");
-    server.restart();
-    assert_goes_on(&server, 6);
+    for threads in [1, 2] {
+        let mut server = in_mid_sale(with("appendonly yes").io_threads(threads));
+        wait_for_stat(&mut server.client(), "aof_behind", 0);
+        server.restart();
+        assert_goes_on(&server, 6);
+    }
 }
 
 #[test]

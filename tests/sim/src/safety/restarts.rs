@@ -102,7 +102,10 @@ impl Machine<'_> {
     }
 
     fn end_turn(&mut self) {
-        self.write_aof();
+        // With I/O threads, the last command may have run after the turn had written the AOF.
+        if self.mode() != AofMode::AfterReplies || self.world.random.bool() {
+            self.write_aof();
+        }
         self.server.callback(Engine::on_wake);
     }
 
@@ -160,7 +163,7 @@ impl Machine<'_> {
             (Stop::Crash, _) => {
                 // The server may have written its AOF without having woken since.
                 self.written == self.aof.len() && !self.server.host.is_syncing && {
-                    self.end_turn();
+                    (0..2).for_each(|_| self.end_turn());
                     true
                 }
             }

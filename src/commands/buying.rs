@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::engine::host::{Host, Key, KeyKind};
 use crate::engine::lock::acquire;
 use crate::engine::reply::{Answer, Counts, Error, Reply};
-use crate::engine::sale::transaction::{CounterArguments, Transaction, WriteRefusals};
+use crate::engine::sale::transaction::{Transaction, WriteRefusals};
 use crate::model::counter;
 use crate::model::sale::{Choice, JoinedNames, Outcome, Purchase, Sale, purchase_cart};
 use crate::model::status::Status;
@@ -122,12 +122,6 @@ fn decr<H: Host>(
 ) -> Result<Answer, Error> {
     let DecrValues { buyer, order, hold_ms, lock, data, queue, ref pick, together } = options;
     let choice = choice(pick, together)?;
-    // A counter takes no option but `LOCK`.
-    let arguments = match (lock, quantity) {
-        (Some(_), _) => CounterArguments::Other,
-        (None, Some(_)) => CounterArguments::KeyAndQuantity,
-        (None, None) => CounterArguments::Key,
-    };
     let picked = if let Some(Choice::Pick(names)) = choice { names.count() } else { 1 };
     let (quantity, may_queue, choice) = (quantity.unwrap_or(picked), queue.is_some(), choice.as_ref());
     let mut purchase =
@@ -150,7 +144,7 @@ fn decr<H: Host>(
             }
             let outcome = decide_on_counter(read_counter(&transaction.keys[0], &purchase)?, &purchase);
             if outcome.status == Status::Ok {
-                transaction.take_from_counter(0, outcome.available, quantity, arguments)?;
+                transaction.take_from_counter(0, outcome.available, quantity)?;
             }
             Ok::<_, Error>(outcome)
         },
@@ -214,12 +208,7 @@ fn decr_many<H: Host>(
             .and_then(|sale| names_in_reply(&sale.value, &purchases[0], &outcome));
         for (line, counter) in counters.iter().enumerate() {
             if (outcome.status, counter.status) == (Status::Ok, Status::Ok) {
-                transaction.take_from_counter(
-                    line,
-                    counter.available,
-                    counter.moved,
-                    CounterArguments::Other,
-                )?;
+                transaction.take_from_counter(line, counter.available, counter.moved)?;
             }
         }
         Ok::<_, Error>(mark_if_repeat(transaction, outcome))
@@ -322,7 +311,7 @@ fn batch_from_counter<H: Host>(
         outcomes.push(outcome);
     }
     match outcomes.last().filter(|_| taken != 0) {
-        Some(last) => transaction.take_from_counter(0, last.available, taken, CounterArguments::Other),
+        Some(last) => transaction.take_from_counter(0, last.available, taken),
         None => Ok(()),
     }
 }

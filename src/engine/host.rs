@@ -104,7 +104,9 @@ pub trait Key {
 
     /// Sends `command key [argument]` to replicas and the AOF.
     fn replicate(&self, command: &CStr, argument: Option<&[u8]>);
-    /// Sends the running command's own arguments, under `name` if one is given. That is much cheaper.
+    /// The running command's arguments after its name. None outside a command.
+    fn arguments(&self) -> &[Self::Str];
+    /// Sends all of those, under `name` if one is given. That is much cheaper.
     /// Use a name only where the command as it was sent would replicate correctly too.
     fn replicate_arguments(&self, name: Option<&Self::Str>);
     /// Once the key is closed, breaks `WATCH`es on it and sends this keyspace event.

@@ -5,7 +5,7 @@ use std::ffi::{CString, c_int};
 use redis_module::raw;
 
 use super::context::{Ctx, OK};
-use super::string::{Str, as_array};
+use super::string::Str;
 use crate::engine::host::{Access, ClientId};
 
 pub struct User(*mut raw::RedisModuleUser);
@@ -26,17 +26,12 @@ impl User {
     /// Whether it may run this command, on the keys that it names.
     pub fn may_run(&self, command: &[impl AsRef<[u8]>]) -> bool {
         let words: smallvec::SmallVec<[Str; 4]> = command.iter().map(Str::new).collect();
-        let mut array = as_array(&words);
-        // SAFETY: the user and the strings are live, and the count is the array's.
-        unsafe {
-            api!(RedisModule_ACLCheckCommandPermissions)(self.0, array.as_mut_ptr(), array.len() as c_int)
-                == OK
-        }
+        self.may_run_words(&words)
     }
 
-    fn may_run_current(&self, ctx: &Ctx) -> bool {
-        let (argv, argc) = ctx.arguments();
-        // SAFETY: the user and the running command's arguments are live.
+    fn may_run_words(&self, words: &[Str]) -> bool {
+        let (argv, argc) = (words.as_ptr().cast_mut().cast(), words.len() as c_int);
+        // SAFETY: the user and the strings are live, and a `Str` is laid out as the server's pointer.
         argc > 0 && unsafe { api!(RedisModule_ACLCheckCommandPermissions)(self.0, argv, argc) } == OK
     }
 
@@ -157,7 +152,7 @@ impl Ctx {
         let Some(user) = User::named(&name) else { return false };
         let mut allows_both = |selector: &Vec<&[u8]>| {
             let alone = scratch.get_or_insert_with(User::scratch);
-            alone.set_rules(selector) && alone.may_use(key, access) && alone.may_run_current(self)
+            alone.set_rules(selector) && alone.may_use(key, access) && alone.may_run_words(self.words())
         };
         let is_allowed = user.may_use(key, access)
             && user.rules().is_some_and(|rules| {

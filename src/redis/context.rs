@@ -24,26 +24,24 @@ pub fn server_version() -> (u8, u8, u8) {
 #[derive(Clone, Copy)]
 pub struct Ctx {
     raw: *mut raw::RedisModuleCtx,
-    /// The client's arguments in a command, from its name on. Null and 0 elsewhere.
-    argv: *mut *mut raw::RedisModuleString,
-    argc: c_int,
+    words: *const [Str],
 }
 
 impl Ctx {
     /// # Safety
     /// `ctx` stays live for as long as the result, or a copy of it, does.
     pub unsafe fn new(ctx: *mut raw::RedisModuleCtx) -> Self {
-        Self { raw: ctx, argv: ptr::null_mut(), argc: 0 }
+        Self { raw: ctx, words: &[] }
     }
 
     /// # Safety
-    /// As for `new`, and the same goes for the arguments. Nothing borrows the first of them.
+    /// As for `new`, and the same goes for the `argc` strings at `argv`.
     pub unsafe fn of_command(
         ctx: *mut raw::RedisModuleCtx,
         argv: *mut *mut raw::RedisModuleString,
         argc: c_int,
     ) -> Self {
-        Self { raw: ctx, argv, argc }
+        Self { raw: ctx, words: ptr::slice_from_raw_parts(argv.cast(), argc as usize) }
     }
 
     #[inline]
@@ -51,9 +49,11 @@ impl Ctx {
         self.raw
     }
 
+    /// The client's own array of the running command's words, from its name on. Empty outside a command.
     #[inline]
-    pub fn arguments(&self) -> (*mut *mut raw::RedisModuleString, c_int) {
-        (self.argv, self.argc)
+    pub fn words(&self) -> &[Str] {
+        // SAFETY: they live as long as the context.
+        unsafe { &*self.words }
     }
 
     pub fn has_any(&self, flags: u32) -> bool {

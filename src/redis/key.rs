@@ -196,21 +196,20 @@ impl Key for OpenKey {
         }
     }
 
+    #[inline]
+    fn arguments(&self) -> &[Str] {
+        self.ctx.words().get(1..).unwrap_or_default()
+    }
+
     /// Another name is swapped into the client's own array of arguments. That skips the server's look-up
     /// of the name and its copying, which cost as much as a whole `DECRBY`. It relies on the module being
     /// shown that array and no copy; if a server stopped, the command would go out as it was sent.
     #[inline]
     fn replicate_arguments(&self, name: Option<&Str>) {
-        let (argv, argc) = self.ctx.arguments();
-        assert!(argc > 0, "no command is running");
-        // SAFETY: the slot is live and not borrowed. The server takes its own reference to each string in
-        // the array, and the client's string is back in it before anything else looks.
-        unsafe {
-            let original = argv.read();
-            argv.write(name.map_or(original, Str::raw));
-            api!(RedisModule_ReplicateVerbatim)(self.ctx.raw());
-            argv.write(original);
-        }
+        let own_name = self.ctx.words().first().expect("a command is running");
+        // SAFETY: the context is live. The server takes its own reference to each string in the array.
+        let replicate = || _ = unsafe { api!(RedisModule_ReplicateVerbatim)(self.ctx.raw()) };
+        own_name.stand_in(name.unwrap_or(own_name), replicate);
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Registering the commands: their flags, keys, ACL categories and `COMMAND DOCS`, and the C function of each.
 
 use std::ffi::{CStr, CString, c_int};
-use std::{mem, ptr, slice};
+use std::{mem, ptr};
 
 use redis_module::raw;
 
@@ -30,13 +30,8 @@ unsafe extern "C" fn run<C: Command>(
     argc: c_int,
 ) -> c_int {
     // SAFETY: the server passes its context and `argc` strings, all live for the length of this call.
-    // The first is the command's name.
-    let (ctx, arguments) = unsafe {
-        (
-            Ctx::of_command(ctx, argv, argc),
-            slice::from_raw_parts(argv.add(1).cast::<Str>(), argc as usize - 1),
-        )
-    };
+    let ctx = unsafe { Ctx::of_command(ctx, argv, argc) };
+    let arguments = ctx.words().get(1..).unwrap_or_default();
     let ran = contain(
         #[inline(always)]
         || {

@@ -1,5 +1,6 @@
 //! The server's strings, which are bytes.
 
+use std::cell::Cell;
 use std::{ptr, slice};
 
 use redis_module::raw;
@@ -7,30 +8,40 @@ use smallvec::SmallVec;
 
 /// One reference to a string. Those that the server lends are only ever seen behind `&`, and so never freed.
 #[repr(transparent)]
-pub struct Str(*mut raw::RedisModuleString);
+pub struct Str(Cell<*mut raw::RedisModuleString>);
 
 impl Str {
     #[inline]
     pub fn new(bytes: impl AsRef<[u8]>) -> Self {
         let bytes = bytes.as_ref();
         // SAFETY: the server copies the bytes. Without a context the string is ours to free.
-        Self(unsafe { api!(RedisModule_CreateString)(ptr::null_mut(), bytes.as_ptr().cast(), bytes.len()) })
+        let string =
+            unsafe { api!(RedisModule_CreateString)(ptr::null_mut(), bytes.as_ptr().cast(), bytes.len()) };
+        Self(string.into())
     }
 
     /// # Safety
     /// `string` is null, or a string that the caller must free.
     pub unsafe fn adopt(string: *mut raw::RedisModuleString) -> Option<Self> {
-        (!string.is_null()).then(|| Self(string))
+        (!string.is_null()).then(|| Self(string.into()))
     }
 
     #[inline]
     pub fn raw(&self) -> *mut raw::RedisModuleString {
-        self.0
+        self.0.get()
+    }
+
+    /// Puts `other` in this string's place while `work` runs. Both stay alive, so borrowed bytes stay valid.
+    #[inline(always)]
+    pub fn stand_in(&self, other: &Self, work: impl FnOnce()) {
+        let original = self.0.replace(other.raw());
+        work();
+        self.0.set(original);
     }
 
     /// For a function that takes over the reference.
     pub fn into_raw(self) -> *mut raw::RedisModuleString {
-        std::mem::ManuallyDrop::new(self).0
+        std::mem::ManuallyDrop::new(self).raw()
     }
 }
 
@@ -50,7 +61,9 @@ impl AsRef<[u8]> for Str {
     fn as_ref(&self) -> &[u8] {
         let mut length = 0;
         // SAFETY: the string outlives `self`, and nothing changes it meanwhile.
-        unsafe { slice::from_raw_parts(api!(RedisModule_StringPtrLen)(self.0, &mut length).cast(), length) }
+        unsafe {
+            slice::from_raw_parts(api!(RedisModule_StringPtrLen)(self.raw(), &mut length).cast(), length)
+        }
     }
 }
 
@@ -58,7 +71,7 @@ impl Drop for Str {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: this gives up our one reference.
-        unsafe { api!(RedisModule_FreeString)(ptr::null_mut(), self.0) }
+        unsafe { api!(RedisModule_FreeString)(ptr::null_mut(), self.raw()) }
     }
 }
 

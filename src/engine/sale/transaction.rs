@@ -24,16 +24,6 @@ pub struct WriteRefusals {
     pub is_out_of_memory: bool,
 }
 
-/// What the running command's arguments are, which decides how cheaply a counter can be replicated.
-#[derive(Clone, Copy)]
-pub enum CounterArguments {
-    /// As `DECR` takes them.
-    Key,
-    /// As `DECRBY` takes them.
-    KeyAndQuantity,
-    Other,
-}
-
 /// `None` if the key is missing.
 #[inline]
 pub fn sale_in(key: &impl Key) -> Result<Option<&Sale>, Error> {
@@ -183,22 +173,18 @@ impl<H: Host> Transaction<'_, H> {
 
     /// Takes `quantity` from a counter, which leaves it at `left`.
     #[inline(always)]
-    pub fn take_from_counter(
-        &mut self,
-        line: usize,
-        left: u64,
-        quantity: u64,
-        arguments: CounterArguments,
-    ) -> Result<(), Error> {
+    pub fn take_from_counter(&mut self, line: usize, left: u64, quantity: u64) -> Result<(), Error> {
         if self.terms.refusals.lacks_replicas {
             return Err(RequestError::NoReplicas.into());
         }
         let (key, words, mut digits) = (&mut self.keys[line], &self.sales.interned, itoa::Buffer::new());
         key.overwrite_string(digits.format(left).as_bytes());
-        match arguments {
-            CounterArguments::Key => key.replicate_arguments(Some(&words.decr)),
-            CounterArguments::KeyAndQuantity => key.replicate_arguments(Some(&words.decrby)),
-            CounterArguments::Other => key.replicate(c"DECRBY", Some(digits.format(quantity).as_bytes())),
+        let quantity = digits.format(quantity).as_bytes();
+        // The client's words serve only if they are exactly those of the server's own command.
+        match key.arguments() {
+            [_] => key.replicate_arguments(Some(&words.decr)),
+            [_, word] if word.as_ref() == quantity => key.replicate_arguments(Some(&words.decrby)),
+            _ => key.replicate(c"DECRBY", Some(quantity)),
         }
         key.announce(EventClass::String, c"decrby");
         *self.has_written = true;

@@ -67,7 +67,7 @@ pub struct Session<'a> {
     pub synced: usize,
     client: usize,
     directory: Directory,
-    habits: Habits,
+    pub habits: Habits,
     rng: Rng,
     primary: Option<u16>,
     last_answered_by: Option<u16>,

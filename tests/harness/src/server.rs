@@ -319,6 +319,11 @@ impl Drop for Server {
             eprintln!("log of port {}:\n{}", self.port, shown.copied().collect::<Vec<_>>().join("\n"));
         } else {
             valgrind::assert_found_nothing(|| self.log());
+            // Tests send bad payloads on purpose, but no other command from a primary or an AOF may fail.
+            let is_drift = |line: &&str| {
+                line.contains("is sending an error to its") && !line.to_lowercase().contains("seckill.apply")
+            };
+            assert_eq!(self.log().lines().find(is_drift), None, "a replicated command failed");
         }
     }
 }

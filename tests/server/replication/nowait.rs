@@ -15,7 +15,7 @@ fn with_nowait(line: &str) -> String {
 
 #[test]
 fn every_write_answers_at_once_with_nowait_and_as_it_would_without() {
-    let (_primary, replica, mut client) = pair_in_step(patient());
+    let (primary, replica, mut client) = pair_in_step(patient());
     let lone = Server::start();
     let mut plain = lone.client();
     replica.freeze();
@@ -34,6 +34,28 @@ fn every_write_answers_at_once_with_nowait_and_as_it_would_without() {
         }
     }
     assert_eq!(stat(&mut client, AWAITING), 0);
+    replica.thaw();
+    primary.assert_replica_matches(&replica);
+}
+
+#[test]
+fn every_way_to_take_from_a_counter_reaches_the_replica_and_the_aof() {
+    let (mut primary, replica, mut client) =
+        pair_in_step(patient().set("appendonly yes\nappendfsync always"));
+    prepare(&mut client, ["SET c 100", "SECKILL.LOCK l 600000 TOKEN t"]);
+    for line in
+        ["DECR c", "DECR c 1", "DECR c 2", "DECR c LOCK l t", "MDECR 1 c 2", "BATCH c PURCHASES 1 3   "]
+    {
+        let line = format!("SECKILL.{line}");
+        for line in [with_nowait(&line), line] {
+            assert!(!client.call_args(&Vec::from_iter(line.split(' '))).is_error(), "{line}");
+        }
+    }
+    assert_eq!(client.call("GET c"), "80");
+    primary.assert_replica_matches(&replica);
+    wait_for_stat(&mut client, "aof_behind", 0);
+    primary.restart();
+    assert_eq!(primary.client().call("GET c"), "80");
 }
 
 #[test]
@@ -141,7 +163,7 @@ fn where_nothing_waits(client: &mut Client, line: &str) -> [harness::Reply; 2] {
 
 #[test]
 fn what_a_client_would_act_on_is_refused_in_a_transaction_or_a_script_without_nowait() {
-    let (primary, _replica, mut client) = shop();
+    let (primary, replica, mut client) = shop();
     for line in [
         "DECR s",
         "DECR counter",
@@ -169,6 +191,7 @@ fn what_a_client_would_act_on_is_refused_in_a_transaction_or_a_script_without_no
         assert!(replies.iter().all(|reply| !reply.is_error()), "{line}: {replies:?}");
         assert_eq!(client.call("SECKILL.SYNC"), "OK");
     }
+    primary.assert_replica_matches(&replica);
 }
 
 #[test]

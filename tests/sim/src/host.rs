@@ -114,7 +114,8 @@ impl FakeHost {
     fn open_key(&mut self, name: &[u8]) -> OpenKey {
         let (db, outgoing) = (self.db, self.outgoing.clone());
         let entry = self.databases[db as usize].remove(name);
-        OpenKey { db, name: name.into(), entry, outgoing, is_changed: false, is_announced: false }
+        let running = outgoing.borrow().running.clone();
+        OpenKey { db, name: name.into(), entry, outgoing, running, is_changed: false, is_announced: false }
     }
 
     fn close_key(&mut self, key: OpenKey) {

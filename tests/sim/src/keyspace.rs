@@ -89,7 +89,7 @@ pub struct Replicated {
 #[derive(Default)]
 pub struct Outgoing {
     pub replicated: Vec<Replicated>,
-    pub running: Command,
+    pub running: Rc<[Word]>,
 }
 
 /// It has taken its entry out of the database until it is closed.
@@ -98,6 +98,7 @@ pub struct OpenKey {
     pub name: Word,
     pub entry: Option<Entry>,
     pub outgoing: Rc<RefCell<Outgoing>>,
+    pub running: Rc<[Word]>,
     pub is_changed: bool,
     pub is_announced: bool,
 }
@@ -170,8 +171,12 @@ impl Key for OpenKey {
         self.send([command.to_bytes(), &self.name].into_iter().chain(argument).map(Word::from).collect());
     }
 
+    fn arguments(&self) -> &[Word] {
+        self.running.get(1..).unwrap_or_default()
+    }
+
     fn replicate_arguments(&self, name: Option<&Word>) {
-        let mut command = self.outgoing.borrow().running.clone();
+        let mut command = self.running.to_vec();
         name.inspect(|name| command[0].clone_from(name));
         self.send(command);
     }

@@ -279,6 +279,12 @@ impl Run<'_> {
                 self.lose_server();
             }
             17 => return self.fail_over(),
+            18 => {
+                world.call("SET counter 9");
+                ["seckill.decr counter", "seckill.decr counter 2"]
+                    .iter()
+                    .for_each(|line| drop(world.call(line)));
+            }
             _ => {}
         }
         None

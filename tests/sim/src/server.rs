@@ -96,7 +96,7 @@ impl Server {
         self.callback(|engine, host| {
             (host.client, host.db) = (client, db);
             host.spend_us(DISPATCH_US);
-            command.clone_into(&mut host.outgoing.borrow_mut().running);
+            host.outgoing.borrow_mut().running = command.into();
             let reply = match TABLE.0.get(&*command[0]) {
                 Some((Mode::Grow | Mode::GrowOrBlock, _)) if host.is_out_of_memory => {
                     Some(Reply::Error(Error::new("OOM", "maxmemory")))
@@ -175,7 +175,12 @@ fn built_in(engine: &mut Engine<FakeHost>, host: &mut FakeHost, command: &[Word]
         b"PEXPIREAT" => host.databases[db].get_mut(name)?.expires_ms = Some(number(2)? as u64),
         b"DECR" | b"DECRBY" => {
             let Value::Text(text) = &mut host.databases[db].get_mut(name)?.value else { return None };
-            *text = (parse_integer(text)? - number(2).unwrap_or(1)).to_string().into();
+            let quantity = match (&*command[0], command.len()) {
+                (b"DECR", 2) => 1,
+                (b"DECRBY", 3) => number(2)?,
+                _ => return None,
+            };
+            *text = (parse_integer(text)? - quantity).to_string().into();
         }
         b"RENAME" => {
             let entry = host.remove(name)?;

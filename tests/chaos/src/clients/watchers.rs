@@ -22,6 +22,7 @@ pub fn keep_buying(actor: &mut Actor) {
     let mut till = Till { counter: actor.shop.counter(), ..Till::default() };
     while !actor.is_closing_time() {
         actor.think();
+        actor.session.habits.syncs = actor.rng.bool();
         let answer = actor.session.request(&format!("SECKILL.DECR {}", till.counter));
         assert_eq!(answer.reply[0], "OK", "{}", till.counter);
         actor.session.traffic.count_sale(actor.number);

@@ -1,6 +1,6 @@
 //! `APPLY`, which carries effects to replicas and the AOF.
 
-use super::arguments::{Bytes, OneKey};
+use super::arguments::{Bytes, Ignored, OneKey};
 use super::definition::{Description, Mode, command};
 use super::grammar::Argument;
 use crate::engine::host::Host;
@@ -17,7 +17,7 @@ command! {
         is_fast: false,
         ..Description::USUAL
     }
-    (key = OneKey, payload = Bytes("payload"))
+    (key = OneKey, payload = Bytes("payload"), _rest = Ignored)
     |engine, host| apply(engine, host, &key[0], payload)
 }
 

@@ -189,6 +189,23 @@ impl Argument for NoKey {
     fn describe(self, _: &mut Vec<Help>) {}
 }
 
+/// All the words that are left.
+#[derive(Clone, Copy)]
+pub struct Ignored;
+
+impl Argument for Ignored {
+    type Value<'a, S: 'a> = ();
+
+    fn read<'a, S: AsRef<[u8]>>(self, words: &mut Words<'a, S>, _: Option<&str>) -> Result<(), Error> {
+        words.rest = &[];
+        Ok(())
+    }
+
+    fn describe(self, help: &mut Vec<Help>) {
+        help.push(Help { is_optional: true, ..Help::new("ignored", HelpKind::String).repeated() });
+    }
+}
+
 /// One key, as a list of one, so that a command is a cart of one line.
 #[derive(Clone, Copy)]
 pub struct OneKey;

@@ -63,11 +63,7 @@ fn counts(outcome: &Outcome) -> Counts {
 /// The fourth element of a purchase's reply. `None` in a sale without named units.
 #[inline(always)]
 fn names_in_reply(sale: &Sale, purchase: &Purchase, outcome: &Outcome) -> Option<Vec<Reply>> {
-    sale.unit_kind().and_then(|_| names_of_order(sale, purchase, outcome))
-}
-
-#[inline(never)]
-fn names_of_order(sale: &Sale, purchase: &Purchase, outcome: &Outcome) -> Option<Vec<Reply>> {
+    sale.unit_kind()?;
     let is_shown = outcome.status.is_success() || outcome.reports_order();
     Some(sale.names_for(purchase.order?, purchase.buyer)?.filter(|_| is_shown).map(Reply::from).collect())
 }

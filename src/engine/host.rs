@@ -104,10 +104,11 @@ pub trait Key {
 
     /// Sends `command key [argument]` to replicas and the AOF.
     fn replicate(&self, command: &CStr, argument: Option<&[u8]>);
+    /// Sends `APPLY key payload`.
+    fn replicate_payload(&self, payload: &[u8]);
     /// The running command's arguments after its name. None outside a command.
     fn arguments(&self) -> &[Self::Str];
     /// Sends all of those, under `name` if one is given. That is much cheaper.
-    /// Use a name only where the command as it was sent would replicate correctly too.
     fn replicate_arguments(&self, name: Option<&Self::Str>);
     /// Once the key is closed, breaks `WATCH`es on it and sends this keyspace event.
     fn announce(&mut self, class: EventClass, event: &'static CStr);

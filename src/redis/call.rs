@@ -124,10 +124,10 @@ impl Ctx {
             .text()
     }
 
-    /// `word` as a reply that is never freed. `None` if the operator has taken `ECHO` away.
-    pub fn echo(&mut self, word: &str) -> Option<&'static CallReply> {
-        let reply = self.run(CallMode::Local, c"ECHO", &[&Str::new(word)])?;
-        reply.text().is_ok_and(|text| text == word.as_bytes()).then(|| &*Box::leak(reply.into()))
+    /// The reply of a command without arguments, as the server has encoded it. It is never freed.
+    pub fn call_for_good(&mut self, command: &CStr) -> Option<&'static CallReply> {
+        let reply = self.run(CallMode::Local, command, &[])?;
+        reply.text().is_ok().then(|| &*Box::leak(reply.into()))
     }
 
     /// For a command that sends no reply, which the server would crash trying to parse.

@@ -17,10 +17,11 @@ use super::module::Module;
 use super::options::Options;
 use super::sentinels::Sentinels;
 use super::server_settings::ServerSettings;
-use super::statuses::EncodedStatuses;
+use super::string::Str;
 use super::timer::Timer;
 use super::{config, events, guard, module_type, persistence, registration, requirements};
 use crate::engine::Engine;
+use crate::engine::stored::APPLY;
 use crate::model::lock::Lock;
 use crate::model::sale::Sale;
 
@@ -70,6 +71,7 @@ fn load(mut ctx: Ctx, argument_count: c_int) -> Result<(), String> {
     let module = new_module(&mut ctx).install();
     config::register(&ctx)?;
     registration::register_commands(&ctx, NAME)?;
+    module.encoded.prepare(&mut ctx);
     module_type::register::<Lock>(&ctx)?;
     module_type::register::<Sale>(&ctx)?;
     events::subscribe(&ctx)?;
@@ -83,7 +85,13 @@ fn load(mut ctx: Ctx, argument_count: c_int) -> Result<(), String> {
 fn new_module(ctx: &mut Ctx) -> Module {
     let types = [(); 2].map(|()| Cell::new(ptr::dangling_mut()));
     let host = HostState {
-        keyspace: Keyspace { options: Options::set(ctx), types, is_removing: Cell::new(false) },
+        keyspace: Keyspace {
+            options: Options::set(ctx),
+            types,
+            is_removing: Cell::new(false),
+            is_unheard: Cell::new(false),
+            apply: Str::new(APPLY.to_bytes()),
+        },
         timer: Timer::new(ctx, Some(events::on_timer), Some(events::on_event)).into(),
         blocked: Blocked::new(Some(events::on_unblock), Some(events::on_blocked_client_gone)),
         departures: RefCell::default(),
@@ -100,7 +108,7 @@ fn new_module(ctx: &mut Ctx) -> Module {
         host,
         persistence: Default::default(),
         categories: Default::default(),
-        statuses: EncodedStatuses::new(ctx),
+        encoded: Default::default(),
         lent_setting: RefCell::default(),
         hears_evictions: Cell::new(false),
         last_removed: Cell::new(None),

@@ -7,6 +7,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use redis_module::raw;
 
+use super::call::ServerInfo;
 use super::context::{Ctx, OK};
 use super::guard::{contain, contained_panics};
 use super::log::printable;
@@ -53,6 +54,12 @@ fn hear_evictions_if_any(module: &Module, ctx: &Ctx) {
     }
 }
 
+fn look_for_listeners(module: &Module, ctx: &Ctx) {
+    let is_unheard = !ctx.has_any(raw::REDISMODULE_CTX_FLAGS_AOF)
+        && ServerInfo::read(c"replication").field(c"repl_backlog_active") == Some("0");
+    module.host.keyspace.is_unheard.set(is_unheard);
+}
+
 fn on_config(module: &'static Module, ctx: &mut Ctx) {
     let before = module.host.settings.replace(ServerSettings::read(ctx));
     hear_evictions_if_any(module, ctx);
@@ -85,6 +92,7 @@ pub unsafe extern "C" fn on_event(
             (raw::REDISMODULE_EVENT_CRON_LOOP, _) => {
                 module.categories.forget_writers();
                 module.last_removed.set(None);
+                look_for_listeners(module, &ctx);
                 let hz = (*data.cast::<raw::RedisModuleCronLoopInfo>()).hz as u64;
                 module.host.timer.borrow_mut().note_cron(hz, !module.host.blocked.is_empty());
                 module.enter(ctx, |engine, server| engine.on_cron(server));

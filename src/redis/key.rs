@@ -11,7 +11,7 @@ use super::context::{Ctx, OK};
 use super::options::Options;
 use super::string::Str;
 use crate::engine::host::{EntryId, EventClass, Key, KeyKind};
-use crate::engine::stored::{ModuleType, Stored};
+use crate::engine::stored::{APPLY, ModuleType, Stored};
 
 pub const READ: c_int = raw::REDISMODULE_READ as c_int;
 /// Unlike reading alone, this is silent about a missing key.
@@ -27,6 +27,10 @@ pub struct Keyspace {
     pub types: [Cell<*mut raw::RedisModuleType>; 2],
     /// The engine itself is removing a value, so it needs no news of that.
     pub is_removing: Cell<bool>,
+    /// At the last look there was no AOF and no replication stream.
+    pub is_unheard: Cell<bool>,
+    /// The name of `APPLY`.
+    pub apply: Str,
 }
 
 /// Keyspace events that wait for keys to close, each with its key's name. A subscriber may be another
@@ -193,6 +197,18 @@ impl Key for OpenKey {
                 bytes.as_ptr(),
                 bytes.len(),
             );
+        }
+    }
+
+    /// The server counts a write only if it is replicated, even to nobody, and that takes a fifth of a
+    /// purchase's time. So while nobody seems to listen, the payload rides in the client's own arguments.
+    /// `APPLY` ignores those that are left over, so a replica that has just come gets the write too.
+    #[inline]
+    fn replicate_payload(&self, payload: &[u8]) {
+        match self.arguments() {
+            [key, third_word, ..] if self.keyspace.is_unheard.get() && key.raw() == self.name => third_word
+                .stand_in(&Str::new(payload), || self.replicate_arguments(Some(&self.keyspace.apply))),
+            _ => self.replicate(APPLY, Some(payload)),
         }
     }
 

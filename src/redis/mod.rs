@@ -21,6 +21,7 @@ mod call;
 mod categories;
 mod cluster;
 mod context;
+mod encoded;
 mod filter;
 mod guard;
 mod key;
@@ -30,7 +31,6 @@ mod reply;
 mod sentinels;
 mod server_settings;
 mod state_file;
-mod statuses;
 mod string;
 mod timer;
 

@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 
 use super::categories::Categories;
 use super::context::Ctx;
+use super::encoded::EncodedReplies;
 use super::host::{HostState, Server};
 use super::persistence::Persistence;
-use super::statuses::EncodedStatuses;
 use super::string::Str;
 use crate::engine::Engine;
 use crate::engine::stored::TypeKind;
@@ -16,7 +16,7 @@ pub struct Module {
     pub host: HostState,
     pub persistence: Persistence,
     pub categories: Categories,
-    pub statuses: EncodedStatuses,
+    pub encoded: EncodedReplies,
     /// The text of a setting, which the server reads after the callback that gave it has returned.
     pub lent_setting: RefCell<Option<Str>>,
     pub hears_evictions: Cell<bool>,

@@ -35,6 +35,12 @@ unsafe extern "C" fn run<C: Command>(
     let ran = contain(
         #[inline(always)]
         || {
+            if C::DESCRIPTION.mode == Mode::Wait
+                && let Some(reply) = Module::get().encoded.take_request()
+            {
+                ctx.reply(&reply);
+                return Some(());
+            }
             Module::get().try_enter(
                 ctx,
                 #[inline(always)]

@@ -56,10 +56,14 @@ impl Ctx {
     }
 
     #[inline(always)]
-    fn counts(&self, &Counts(status, first, second): &Counts) {
+    fn counts(&self, counts: &Counts) {
+        let (&Counts(status, first, second), encoded) = (counts, &Module::get().encoded);
+        if let Some(whole) = encoded.find_whole(counts) {
+            return whole.pass_on(self);
+        }
         self.array(2 + usize::from(second.is_some()));
-        match Module::get().statuses.find(status) {
-            Some(encoded) => encoded.pass_on(self),
+        match encoded.find_status(status) {
+            Some(status) => status.pass_on(self),
             None => self.text(status.as_bytes()),
         }
         self.integer(first);

@@ -9,7 +9,7 @@ use crate::codec::payload::{Header, Kind, NOTHING, Persistent};
 use crate::engine::host::{Db, EventClass, Host, Key, KeyKind};
 use crate::engine::reply::Error;
 use crate::engine::shared::Shared;
-use crate::engine::stored::{APPLY, Stored};
+use crate::engine::stored::Stored;
 use crate::model::lock::{Claim, Entry, Lock, LockEffect, LockState, Mode, Release};
 
 const LOCKED: &CStr = c"seckill.lock";
@@ -72,7 +72,7 @@ impl<H: Host> OpenLock<'_, H> {
         }
         self.key.set_value(stored);
         self.key.set_expires_ms(lease_end_ms);
-        self.key.replicate(APPLY, Some(payload.bytes()));
+        self.key.replicate_payload(payload.bytes());
         self.key.announce(EventClass::Module, LOCKED);
         self.note_new_holder(claim.token);
         Ok(())
@@ -144,7 +144,7 @@ impl<H: Host> OpenLock<'_, H> {
     pub fn renew(&mut self, claim: &Claim) -> Result<(), Error> {
         let lease_end_ms = self.now_ms() + claim.ttl_ms;
         if !self.lengthen(claim.token, lease_end_ms)? {
-            self.key.replicate(APPLY, Some(NOTHING));
+            self.key.replicate_payload(NOTHING);
         }
         Ok(())
     }
@@ -238,7 +238,7 @@ impl<H: Host> OpenLock<'_, H> {
         if let Some(expires_ms) = expires_ms {
             self.key.set_expires_ms(expires_ms);
         }
-        self.key.replicate(APPLY, Some(payload.bytes()));
+        self.key.replicate_payload(payload.bytes());
         self.key.announce(EventClass::Module, event);
         Ok(outcome?)
     }

@@ -8,7 +8,6 @@ use crate::codec::payload::{Header, Kind};
 use crate::codec::wire::{Invalid, Reader, Write, ensure};
 use crate::engine::host::{EntryId, EventClass, Host, Key, KeyKind};
 use crate::engine::reply::Error;
-use crate::engine::stored::APPLY;
 use crate::model::sale::{Event, Events};
 
 /// Appends events until the stream's ids are used up. Gives how many went out, and whether that was all.
@@ -33,7 +32,7 @@ pub(super) fn append<H: Host>(
         true
     });
     if sent != 0 {
-        stream.replicate(APPLY, Some(payload.bytes()));
+        stream.replicate_payload(payload.bytes());
         stream.announce(EventClass::Stream, c"xadd");
     }
     payload.clear();

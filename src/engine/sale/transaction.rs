@@ -13,7 +13,7 @@ use crate::engine::host::{Db, EventClass, Host, Key, KeyKind};
 use crate::engine::reply::Error;
 use crate::engine::safety::Subject;
 use crate::engine::shared::Shared;
-use crate::engine::stored::{APPLY, Stored};
+use crate::engine::stored::Stored;
 use crate::model::error::RequestError;
 use crate::model::sale::{Changes, Sale, SaleWriter};
 
@@ -201,7 +201,7 @@ impl<H: Host> Transaction<'_, H> {
             }
         }
         if self.is_repeat {
-            self.keys[0].replicate(APPLY, Some(NOTHING));
+            self.keys[0].replicate_payload(NOTHING);
         }
     }
 
@@ -210,7 +210,7 @@ impl<H: Host> Transaction<'_, H> {
         let now_ms = self.now_ms();
         let Shared { tracking, scheduler, stats, .. } = &mut *self.shared;
         let (key, PendingWrite { changes, stream }) = (&mut self.keys[line], &mut self.sales.writes[line]);
-        key.replicate(APPLY, Some(changes.payload.bytes()));
+        key.replicate_payload(changes.payload.bytes());
         changes.notices().for_each(|notice| key.announce(EventClass::Module, notice));
         stats.expired_holds += changes.expired_holds;
         if let Some(stored) = key.value_mut::<Sale>() {

@@ -321,7 +321,8 @@ impl Drop for Server {
             valgrind::assert_found_nothing(|| self.log());
             // Tests send bad payloads on purpose, but no other command from a primary or an AOF may fail.
             let is_drift = |line: &&str| {
-                line.contains("is sending an error to its") && !line.to_lowercase().contains("seckill.apply")
+                line.contains("is sending an error to its")
+                    && !["seckill.apply", "payload"].iter().any(|word| line.to_lowercase().contains(word))
             };
             assert_eq!(self.log().lines().find(is_drift), None, "a replicated command failed");
         }

@@ -15,8 +15,7 @@ fn it_does_not_load_without_a_command_that_it_needs() {
 
 #[test]
 fn it_loads_without_commands_that_are_often_taken_away() {
-    let renames =
-        ["FLUSHALL", "KEYS", "CONFIG", "DEBUG", "ECHO"].map(|name| format!("rename-command {name} \"\""));
+    let renames = ["FLUSHALL", "KEYS", "CONFIG", "DEBUG"].map(|name| format!("rename-command {name} \"\""));
     let server = Server::builder().set(renames.join("\n")).start();
     assert_eq!(server.client().call("SECKILL.LOCK lock 600000 TOKEN t")[0], "t");
     assert_eq!(server.client().call("SET stock 1"), "OK");

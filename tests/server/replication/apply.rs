@@ -4,7 +4,9 @@
 
 use std::fs;
 
-use harness::{Client, Reply, Server};
+use harness::{Client, Reply, Server, wait_until};
+
+use crate::support::steps::prepare;
 
 /// Touches every kind of effect on a sale. No deadline is near, so no timer changes what is compared.
 const SALE_LIFE: [&str; 11] = [
@@ -48,15 +50,18 @@ const LIVES: [&[&str]; 4] = [&SALE_LIFE, &LOCK_LIFE, &QUEUE_LIFE, &SHARED_LIFE];
 
 type Payload = Vec<u8>;
 
+fn applies_in(mut aof: &[u8]) -> Vec<Reply> {
+    let mut parser = redis::Parser::new();
+    let commands = std::iter::from_fn(|| parser.parse_value(&mut aof).ok().map(Reply::from));
+    commands.filter(|command| command[0].text().eq_ignore_ascii_case("SECKILL.APPLY")).collect()
+}
+
 /// The payloads that `lines` replicate, in order.
 fn payloads_of(lines: &[&str]) -> Vec<Payload> {
     let server = Server::builder().set("appendonly yes").set("appendfsync always").start();
     assert!(!server.client().pipeline(lines).iter().any(Reply::is_error));
     let aof = fs::read(server.dir().join("appendonlydir/appendonly.aof.1.incr.aof")).unwrap();
-    let (mut parser, mut rest) = (redis::Parser::new(), &aof[..]);
-    let commands = std::iter::from_fn(|| parser.parse_value(&mut rest).ok().map(Reply::from));
-    let applies = commands.filter(|command| command[0].text().eq_ignore_ascii_case("SECKILL.APPLY"));
-    let payloads: Vec<_> = applies.map(|command| command[2].bytes().to_vec()).collect();
+    let payloads: Vec<_> = applies_in(&aof).iter().map(|command| command[2].bytes().to_vec()).collect();
     assert_eq!(payloads.len(), lines.len());
     payloads
 }
@@ -233,13 +238,31 @@ fn no_change_is_applied_to_a_key_of_another_type() {
 }
 
 #[test]
-fn a_wrong_number_of_arguments_is_refused() {
+fn too_few_arguments_are_refused() {
     let mut aof = CraftedAof::default();
     aof.push(redis::cmd("SECKILL.APPLY").arg("short"));
-    aof.push(redis::cmd("SECKILL.APPLY").arg("long").arg(&payloads_of(&SALE_LIFE[..1])[0]).arg("more"));
     // Valkey checks the number itself and stops loading; Redis leaves it to the module.
     match aof.try_load() {
         Ok(server) => assert_eq!(server.client().call("DBSIZE"), "0"),
         Err(log) => assert!(log.contains("wrong number of arguments"), "{log}"),
+    }
+}
+
+/// Until the next cron the module takes it that nobody listens, and sends payloads in the client's own words.
+#[test]
+fn writes_that_come_with_the_first_listener_reach_it() {
+    for life in LIVES {
+        let mut server = Server::start();
+        let mut client = server.client();
+        assert_eq!(client.call("BLPOP first-cron 0.01"), "nil");
+        prepare(&mut client, ["CONFIG SET appendonly yes"].iter().chain(life));
+        wait_until("the AOF is on", || client.info_int("persistence", "aof_rewrite_in_progress") == 0);
+        let before = digest(&mut client, "key");
+        server.shut_down("SHUTDOWN");
+        server.configure("appendonly yes");
+        server.restart();
+        assert_eq!(digest(&mut server.client(), "key"), before);
+        let aof = fs::read(server.dir().join("appendonlydir/appendonly.aof.1.incr.aof")).unwrap();
+        assert!(applies_in(&aof).iter().any(|command| command.items().len() > 3));
     }
 }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use crate::codec::payload::{digest, reloaded};
 use crate::engine::host::{Db, EntryId, EventClass, Key, KeyKind};
-use crate::engine::stored::{Departure, ModuleType, Stored};
+use crate::engine::stored::{APPLY, Departure, ModuleType, Stored};
 use crate::model::lock::Lock;
 use crate::model::sale::Sale;
 
@@ -169,6 +169,10 @@ impl Key for OpenKey {
 
     fn replicate(&self, command: &CStr, argument: Option<&[u8]>) {
         self.send([command.to_bytes(), &self.name].into_iter().chain(argument).map(Word::from).collect());
+    }
+
+    fn replicate_payload(&self, payload: &[u8]) {
+        self.replicate(APPLY, Some(payload));
     }
 
     fn arguments(&self) -> &[Word] {

@@ -265,25 +265,18 @@ impl SaleWriter<'_> {
         let order =
             Order { buyer, data, ..Order::new(order.unwrap_or_default(), quantity, standing, self.now_ms) };
         match found.order {
-            Some(spot) if self.sale.units().is_some() && standing.state.has_units() => {
-                self.place_with_names(order, spot, found.buyer.as_ref(), purchase.choice)
+            Some(spot) => {
+                let has_names = self.sale.units().is_some() && standing.state.has_units();
+                let units = if has_names {
+                    self.sale.choose_units(purchase.choice, quantity)
+                } else {
+                    UnitList::new()
+                };
+                self.place(order, spot, found.buyer.as_ref(), units)
             }
-            Some(spot) => self.place(order, spot, found.buyer.as_ref(), UnitList::new()),
             None => self.sell(order, found.buyer.as_ref()),
         }
         self.catch_up_if_behind(budget);
-    }
-
-    #[inline(never)]
-    fn place_with_names(
-        &mut self,
-        order: Order,
-        spot: Spot,
-        buyer: Option<&Lookup>,
-        choice: Option<&Choice>,
-    ) {
-        let units = self.sale.choose_units(choice, order.quantity);
-        self.place(order, spot, buyer, units);
     }
 }
 

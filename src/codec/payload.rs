@@ -28,6 +28,8 @@ pub enum Kind {
     StreamEntries,
     /// Asks a replica to acknowledge.
     Request,
+    /// Entries for a stream, whose events have waited in their sale and now leave it.
+    SentEvents,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,8 +50,8 @@ impl Header {
             (1..=FORMAT).contains(&input.byte()?),
             "its format version is unknown: is it from a newer seckill?",
         )?;
-        let kind =
-            input.one_of(&[Nothing, NewLock, LockChanges, NewSale, SaleChanges, StreamEntries, Request])?;
+        let kinds = [Nothing, NewLock, LockChanges, NewSale, SaleChanges, StreamEntries, Request, SentEvents];
+        let kind = input.one_of(&kinds)?;
         Ok(Self { kind, expires_ms: Some(input.time_ms()?).filter(|&ms| ms != 0) })
     }
 }
@@ -87,6 +89,16 @@ impl Payload {
 
     pub fn is_begun(&self) -> bool {
         !self.0.is_empty()
+    }
+
+    /// Whether anything follows a header that sets no expiry.
+    pub fn has_body(&self) -> bool {
+        self.0.len() > NOTHING.len()
+    }
+
+    /// Keeps only a header that sets no expiry.
+    pub fn drop_body(&mut self) {
+        self.0.truncate(NOTHING.len());
     }
 
     /// Empties it, and gives up a buffer that one large payload has grown.

@@ -6,13 +6,15 @@ use super::safety::{Request, Subject};
 use super::sale::entries;
 use super::state::Engine;
 use super::stored::{APPLY, ModuleType, Stored, TypeKind};
-use crate::codec::payload::{Header, Kind};
+use crate::codec::payload::{Header, Kind, Persistent};
 use crate::codec::wire::{Reader, ensure};
 use crate::model::lock::Lock;
-use crate::model::sale::Sale;
+use crate::model::sale::{Sale, SaleEffect};
 
 /// How a primary that writes format 2 asks for an acknowledgement.
 const REQUEST_OF_FORMAT_2: &[u8] = &[1, 0, 0x80, 0];
+
+const TOO_LONG: &str = "it is longer than its kind";
 
 pub(super) fn subject_of(kind: TypeKind) -> Subject {
     if kind == TypeKind::Lock { Subject::Locks } else { Subject::Sales }
@@ -61,14 +63,17 @@ fn apply_body<H: Host>(
         return Ok(());
     }
     let place = (host.db(), name.as_ref());
-    host.open_one(name, |key| apply_to(engine, key, place, header, body))?;
+    match header.kind {
+        Kind::StreamEntries | Kind::SentEvents => add_entries(engine, host, name, header, body)?,
+        _ => host.open_one(name, |key| apply_to(engine, key, place, header, body))?,
+    }
     let (now_ms, safety) = (engine.now_ms(), &mut engine.shared.safety);
     match (header.kind, header.expires_ms) {
         (Kind::NewLock | Kind::LockChanges, Some(lease_end_ms)) => {
             safety.record_lease(place, 0, now_ms, lease_end_ms);
             safety.count_write(host, Subject::Locks);
         }
-        (Kind::NewSale | Kind::SaleChanges, _) => safety.count_write(host, Subject::Sales),
+        (Kind::NewSale | Kind::SaleChanges | Kind::SentEvents, _) => safety.count_write(host, Subject::Sales),
         _ => {}
     }
     Ok(())
@@ -82,27 +87,50 @@ fn apply_to<H: Host>(
     body: Reader,
 ) -> Result<(), Error> {
     match header.kind {
-        Kind::Nothing | Kind::Request => {
-            ensure(body.is_empty() && header.expires_ms.is_none(), "it is longer than its kind")?
-        }
         Kind::NewLock => create::<H, Lock>(engine, key, place, body)?,
         Kind::NewSale => create::<H, Sale>(engine, key, place, body)?,
         Kind::LockChanges => change::<H, Lock>(engine, key, place, body)?,
         Kind::SaleChanges => change::<H, Sale>(engine, key, place, body)?,
-        Kind::StreamEntries => {
-            ensure(header.expires_ms.is_none(), "it is longer than its kind")?;
-            entries::replay(&mut engine.sales, key, body)?;
-        }
+        _ => ensure(body.is_empty() && header.expires_ms.is_none(), TOO_LONG)?,
     }
     if let Some(expires_ms) = header.expires_ms {
         key.set_expires_ms(expires_ms);
     }
     // For a replica's own AOF.
     key.replicate_arguments(None);
-    if !matches!(header.kind, Kind::Nothing | Kind::StreamEntries) {
+    if header.kind != Kind::Nothing {
         key.announce(EventClass::Module, APPLY);
     }
     Ok(())
+}
+
+fn add_entries<H: Host>(
+    engine: &mut Engine<H>,
+    host: &mut H,
+    stream: &H::Str,
+    header: Header,
+    mut body: Reader,
+) -> Result<(), Error> {
+    ensure(header.expires_ms.is_none(), TOO_LONG)?;
+    let (db, sale, list) = (host.db(), body.bytes()?, entries::read(body)?);
+    ensure(sale != stream.as_ref(), "a sale is its own stream")?;
+    let names = [stream.as_ref(), sale].map(H::string);
+    let (count, have_waited) = (list.len() as u64, header.kind == Kind::SentEvents);
+    host.open(&names[..1 + usize::from(have_waited)], |keys| {
+        let waiting =
+            keys.get(1).and_then(Key::value::<Sale>).map_or(0, |stored| stored.value.waiting_events());
+        ensure(!have_waited || count <= waiting, "more events are sent than are queued")?;
+        entries::replay(&mut engine.sales, &mut keys[0], &names[1], &list)?;
+        keys[0].replicate_arguments(None);
+        if let Some(key) = keys.get_mut(1)
+            && let Some(stored) = key.value_mut::<Sale>()
+        {
+            stored.value.apply(&SaleEffect::Dequeue(count))?;
+            follow(engine, stored, db, sale);
+            key.announce(EventClass::Module, APPLY);
+        }
+        Ok(())
+    })
 }
 
 fn create<H: Host, T: ModuleType>(

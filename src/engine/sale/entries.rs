@@ -15,10 +15,11 @@ pub(super) fn append<H: Host>(
     sales: &mut Sales<H>,
     stream: &mut H::Key,
     sale: &H::Str,
+    kind: Kind,
     events: &Events,
 ) -> (usize, bool) {
     let (payload, mut sent, mut last_ms) = (&mut sales.entries_payload, 0, 0);
-    payload.begin(Header::of(Kind::StreamEntries));
+    payload.begin(Header::of(kind));
     let out = payload.body();
     out.bytes(sale.as_ref());
     let is_all = events.iter_with_bytes().all(|(event, bytes)| {
@@ -43,16 +44,16 @@ pub(super) fn append<H: Host>(
 pub(in crate::engine) fn replay<H: Host>(
     sales: &mut Sales<H>,
     stream: &mut H::Key,
-    mut body: Reader,
+    sale: &H::Str,
+    entries: &[(EntryId, Event)],
 ) -> Result<(), Error> {
     if !matches!(stream.kind(), KeyKind::Stream | KeyKind::Missing) {
         return Err(Error::wrong_type("key", "a stream"));
     }
-    let sale = H::string(body.bytes()?);
-    for (id, event) in read_entries(body)? {
+    for (id, event) in entries {
         // The ids rise, so only the first can be refused.
         ensure(
-            sales.interned.append(stream, Some(id), &sale, &event).is_some(),
+            sales.interned.append(stream, Some(*id), sale, event).is_some(),
             "the stream has a later entry",
         )?;
     }
@@ -60,7 +61,8 @@ pub(in crate::engine) fn replay<H: Host>(
     Ok(())
 }
 
-fn read_entries(mut body: Reader<'_>) -> Result<Vec<(EntryId, Event<'_>)>, Invalid> {
+/// Reads what follows the sale's name.
+pub(in crate::engine) fn read(mut body: Reader<'_>) -> Result<Vec<(EntryId, Event<'_>)>, Invalid> {
     const OUT_OF_ORDER: &str = "its entries are out of order";
     let (mut entries, mut last) = (Vec::new(), EntryId::default());
     while !body.is_empty() {

@@ -7,6 +7,7 @@ use std::{mem, slice};
 use super::entries;
 use super::state::Sales;
 use super::transaction::{self, Transaction, WriteRefusals};
+use crate::codec::payload::Kind;
 use crate::engine::access;
 use crate::engine::host::{Access, Host, Key, KeyKind};
 use crate::engine::key_map::KeyId;
@@ -74,7 +75,7 @@ fn publish_line<H: Host>(
         send_oldest(sales, shared, host, name, SENT_FOR_EACH_WAITING * waiting.count);
     } else if let Some(stream) = write.stream.take() {
         let mut events = mem::take(&mut write.changes.events);
-        let (sent, is_all) = send(sales, host, name, &stream, &events);
+        let (sent, is_all) = send(sales, host, (name, &stream), Kind::StreamEntries, &events);
         if !is_all {
             change(sales, shared, host, name, |sale| {
                 events.iter().skip(sent).for_each(|event| sale.enqueue(&event))
@@ -141,13 +142,9 @@ fn send_oldest<H: Host>(
     });
     let Some(stream) = stream.flatten() else { return 0 };
     let mut events = mem::take(&mut sales.writes[0].changes.events);
-    let (sent, is_all) = send(sales, host, name, &stream, &events);
-    change(sales, shared, host, name, |sale| {
-        sale.dequeue(sent);
-        if !is_all {
-            sale.mark_stream_as_unreachable();
-        }
-    });
+    let (sent, is_all) = send(sales, host, (name, &stream), Kind::SentEvents, &events);
+    let note_sent = |transaction: &mut Transaction<H>| transaction.note_sent(sent, is_all);
+    transaction::run(sales, shared, host, slice::from_ref(name), WriteRefusals::default(), note_sent);
     events.clear();
     sales.writes[0].changes.events = events;
     sent
@@ -170,8 +167,8 @@ fn change<H: Host, R>(
 fn send<H: Host>(
     sales: &mut Sales<H>,
     host: &mut H,
-    sale: &H::Str,
-    stream: &H::Str,
+    (sale, stream): (&H::Str, &H::Str),
+    kind: Kind,
     events: &Events,
 ) -> (usize, bool) {
     // A sale that was renamed may have left its stream's slot.
@@ -179,7 +176,7 @@ fn send<H: Host>(
         return (0, false);
     }
     host.open_one(stream, |key| match key.kind() {
-        KeyKind::Stream => entries::append(sales, key, sale, events),
+        KeyKind::Stream => entries::append(sales, key, sale, kind, events),
         _ => (0, false),
     })
 }

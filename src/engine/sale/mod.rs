@@ -5,7 +5,8 @@
 //! replica to wait for, it appends the events to the stream at once. Otherwise they stay in the sale, which
 //! replicas have too, and the timer appends all of a sale's safe events together, just before it releases
 //! the replies of their round. Either way `entries` replicates one payload for all the entries, from which a
-//! replica adds the same. Events whose stream is out of reach stay in the sale as its backlog.
+//! replica adds the same, and takes those that have waited out of its own copy of the sale. Events whose stream
+//! is out of reach stay in the sale as its backlog.
 
 pub mod entries;
 pub mod events;

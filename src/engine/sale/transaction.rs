@@ -171,6 +171,16 @@ impl<H: Host> Transaction<'_, H> {
         self.is_repeat = true;
     }
 
+    /// That many of the oldest events that wait have gone out. Replicas learn that from the stream's payload,
+    /// since one more command for each sale in a round would add a fifth to their work and ours.
+    pub(super) fn note_sent(&mut self, count: usize, is_all: bool) {
+        self.sale().iter_mut().for_each(|sale| sale.dequeue(count));
+        self.sales.writes[0].changes.payload.drop_body();
+        if !is_all {
+            self.sale().iter_mut().for_each(SaleWriter::mark_stream_as_unreachable);
+        }
+    }
+
     /// Takes `quantity` from a counter, which leaves it at `left`.
     #[inline(always)]
     pub fn take_from_counter(&mut self, line: usize, left: u64, quantity: u64) -> Result<(), Error> {
@@ -210,7 +220,9 @@ impl<H: Host> Transaction<'_, H> {
         let now_ms = self.now_ms();
         let Shared { tracking, scheduler, stats, .. } = &mut *self.shared;
         let (key, PendingWrite { changes, stream }) = (&mut self.keys[line], &mut self.sales.writes[line]);
-        key.replicate_payload(changes.payload.bytes());
+        if changes.payload.has_body() {
+            key.replicate_payload(changes.payload.bytes());
+        }
         changes.notices().for_each(|notice| key.announce(EventClass::Module, notice));
         stats.expired_holds += changes.expired_holds;
         if let Some(stored) = key.value_mut::<Sale>() {

@@ -30,6 +30,7 @@ mod writer;
 mod tests;
 
 pub use changes::Changes;
+pub use effect::SaleEffect;
 pub use event::{Event, EventKind, Events};
 pub use ops::amend::{Amendment, amend};
 pub use ops::choosing::{Choice, Swap};

@@ -32,5 +32,5 @@ fn apply<H: Host>(
         host.disconnect_caller();
         return Err(Error::syntax("SECKILL.APPLY is internal: only a primary and the AOF may send it"));
     }
-    replay::apply(engine, host, name, payload).map(|()| Answer::Now(Reply::Ok))
+    replay::apply(engine, host, name, payload).map(|()| Answer::Now(Reply::Integer(1)))
 }

@@ -64,7 +64,7 @@ fn apply_body<H: Host>(
     }
     let place = (host.db(), name.as_ref());
     match header.kind {
-        Kind::StreamEntries | Kind::SentEvents => add_entries(engine, host, name, header, body)?,
+        Kind::StreamEntries | Kind::SentEvents => add_entries(engine, host, header, body)?,
         _ => host.open_one(name, |key| apply_to(engine, key, place, header, body))?,
     }
     let (now_ms, safety) = (engine.now_ms(), &mut engine.shared.safety);
@@ -104,33 +104,36 @@ fn apply_to<H: Host>(
     Ok(())
 }
 
+/// Each sale's run is applied whole or not at all.
 fn add_entries<H: Host>(
     engine: &mut Engine<H>,
     host: &mut H,
-    stream: &H::Str,
     header: Header,
-    mut body: Reader,
+    body: Reader,
 ) -> Result<(), Error> {
     ensure(header.expires_ms.is_none(), TOO_LONG)?;
-    let (db, sale, list) = (host.db(), body.bytes()?, entries::read(body)?);
-    ensure(sale != stream.as_ref(), "a sale is its own stream")?;
-    let names = [stream.as_ref(), sale].map(H::string);
-    let (count, have_waited) = (list.len() as u64, header.kind == Kind::SentEvents);
-    host.open(&names[..1 + usize::from(have_waited)], |keys| {
-        let waiting =
-            keys.get(1).and_then(Key::value::<Sale>).map_or(0, |stored| stored.value.waiting_events());
-        ensure(!have_waited || count <= waiting, "more events are sent than are queued")?;
-        entries::replay(&mut engine.sales, &mut keys[0], &names[1], &list)?;
-        keys[0].replicate_arguments(None);
-        if let Some(key) = keys.get_mut(1)
-            && let Some(stored) = key.value_mut::<Sale>()
-        {
-            stored.value.apply(&SaleEffect::Dequeue(count))?;
-            follow(engine, stored, db, sale);
-            key.announce(EventClass::Module, APPLY);
-        }
-        Ok(())
-    })
+    let (db, have_waited) = (host.db(), header.kind == Kind::SentEvents);
+    for (number, run) in entries::read_runs(body)?.iter().enumerate() {
+        let (names, count) = ([run.stream, run.sale].map(H::string), run.entries.len() as u64);
+        host.open(&names[..1 + usize::from(have_waited)], |keys| {
+            let sale = keys.get(1).and_then(Key::value::<Sale>);
+            let waiting = sale.map_or(0, |stored| stored.value.waiting_events());
+            ensure(!have_waited || count <= waiting, "more events are sent than are queued")?;
+            entries::replay(&mut engine.sales, &mut keys[0], &names[1], run)?;
+            if number == 0 {
+                keys[0].replicate_arguments(None);
+            }
+            if let Some(key) = keys.get_mut(1)
+                && let Some(stored) = key.value_mut::<Sale>()
+            {
+                stored.value.apply(&SaleEffect::Dequeue(count))?;
+                follow(engine, stored, db, run.sale);
+                key.announce(EventClass::Module, APPLY);
+            }
+            Ok::<_, Error>(())
+        })?;
+    }
+    Ok(())
 }
 
 fn create<H: Host, T: ModuleType>(

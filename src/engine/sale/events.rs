@@ -1,19 +1,16 @@
-//! Getting a sale's events to its stream.
+//! When a sale's events go to its stream.
 //!
-//! That comes after the sale's key is closed, since opening a stream can expire whatever has its name.
+//! That comes after the command has closed its keys, since opening a stream can expire whatever has its name.
 
-use std::{mem, slice};
+use std::mem;
 
-use super::entries;
+use super::sending::{send_now, send_oldest};
 use super::state::Sales;
-use super::transaction::{self, Transaction, WriteRefusals};
-use crate::codec::payload::Kind;
 use crate::engine::access;
 use crate::engine::host::{Access, Host, Key, KeyKind};
 use crate::engine::key_map::KeyId;
 use crate::engine::reply::Error;
 use crate::engine::shared::Shared;
-use crate::model::sale::{Events, SaleWriter};
 
 /// Each event that has to wait lets this many go out, so that those waiting get fewer under any load.
 const SENT_FOR_EACH_WAITING: usize = 2;
@@ -22,6 +19,8 @@ const BACKLOG_BATCH: usize = 64;
 /// How many safe events go into one payload, and how many the timer may always send in one turn.
 const SAFE_BATCH: usize = 512;
 const SAFE_EVENTS_PER_TURN: usize = 2048;
+/// A replicated command costs more than an event, so sales share one. In a cluster they cannot.
+const SALES_PER_PAYLOAD: usize = 16;
 /// Opening a sale and its stream costs as much as sending this many events.
 const EVENTS_PER_OPENING: usize = 4;
 
@@ -72,15 +71,11 @@ fn publish_line<H: Host>(
     if write.changes.round != 0 {
         sales.newly_waiting += waiting.count;
     } else if waiting.count != 0 {
-        send_oldest(sales, shared, host, name, SENT_FOR_EACH_WAITING * waiting.count);
+        let names = vec![H::string(name.as_ref())];
+        send_oldest(sales, shared, host, names, SENT_FOR_EACH_WAITING * waiting.count);
     } else if let Some(stream) = write.stream.take() {
         let mut events = mem::take(&mut write.changes.events);
-        let (sent, is_all) = send(sales, host, (name, &stream), Kind::StreamEntries, &events);
-        if !is_all {
-            change(sales, shared, host, name, |sale| {
-                events.iter().skip(sent).for_each(|event| sale.enqueue(&event))
-            });
-        }
+        send_now(sales, shared, host, (name, &stream), &events);
         events.clear();
         (sales.writes[line].stream, sales.writes[line].changes.events) = (Some(stream), events);
     }
@@ -103,19 +98,28 @@ pub(in crate::engine) fn send_safe_rounds<H: Host>(
     let mut budget = SAFE_EVENTS_PER_TURN
         + (SENT_FOR_EACH_WAITING + EVENTS_PER_OPENING) * mem::take(&mut sales.newly_waiting);
     while has_safe_rounds(sales, shared) {
-        let Some((round, key)) = sales.unsent.pop_front() else { break };
-        let name = key.select(host);
-        let is_ours = host.serves(&[&name]) || host.is_importing(&key.name);
-        let sent = if is_ours { send_oldest(sales, shared, host, &name, SAFE_BATCH) } else { 0 };
-        if sent == SAFE_BATCH {
-            sales.unsent.push_front((round, key));
-        }
-        budget = budget.saturating_sub(sent + EVENTS_PER_OPENING);
+        let names = next_group(sales, shared, host);
+        let (count, first) = (names.len(), &names[0]);
+        let is_ours = host.serves(&[first]) || host.is_importing(first.as_ref());
+        let (sent, done) =
+            if is_ours { send_oldest(sales, shared, host, names, SAFE_BATCH) } else { (0, count) };
+        sales.unsent.drain(..done);
+        budget = budget.saturating_sub(sent + count * EVENTS_PER_OPENING);
         if budget == 0 {
             return sales.unsent.front().map_or(u64::MAX, |&(round, _)| round - 1);
         }
     }
     u64::MAX
+}
+
+/// Selects the database of the first sale in line, and gives it and those behind it that can share its payload.
+fn next_group<H: Host>(sales: &Sales<H>, shared: &Shared, host: &mut H) -> Vec<H::Str> {
+    let (line, most) = (&sales.unsent, if host.is_cluster() { 1 } else { SALES_PER_PAYLOAD });
+    let can_join = |&(place, (round, key)): &(usize, &(u64, KeyId))| {
+        Some(*round) <= shared.safety.safe_round()
+            && line.range(..place).all(|(_, earlier)| earlier.db == key.db && earlier.name != key.name)
+    };
+    line.iter().take(most).enumerate().take_while(can_join).map(|(_, (_, key))| key.select(host)).collect()
 }
 
 /// Sends some of the events that wait in a sale. False if none went out.
@@ -125,58 +129,5 @@ pub(in crate::engine) fn send_backlog<H: Host>(
     host: &mut H,
     name: &H::Str,
 ) -> bool {
-    send_oldest(sales, shared, host, name, BACKLOG_BATCH) != 0
-}
-
-/// Sends up to `most` of the safe events that wait in a sale, and gives how many.
-fn send_oldest<H: Host>(
-    sales: &mut Sales<H>,
-    shared: &mut Shared,
-    host: &mut H,
-    name: &H::Str,
-    most: usize,
-) -> usize {
-    let Some(safe_round) = shared.safety.safe_round() else { return 0 };
-    let stream = change(sales, shared, host, name, |sale| {
-        (sale.copy_safe_events(safe_round, most) != 0).then(|| H::string(&sale.sale().settings().stream))
-    });
-    let Some(stream) = stream.flatten() else { return 0 };
-    let mut events = mem::take(&mut sales.writes[0].changes.events);
-    let (sent, is_all) = send(sales, host, (name, &stream), Kind::SentEvents, &events);
-    let note_sent = |transaction: &mut Transaction<H>| transaction.note_sent(sent, is_all);
-    transaction::run(sales, shared, host, slice::from_ref(name), WriteRefusals::default(), note_sent);
-    events.clear();
-    sales.writes[0].changes.events = events;
-    sent
-}
-
-/// For changes to the events that wait, which make no new ones.
-fn change<H: Host, R>(
-    sales: &mut Sales<H>,
-    shared: &mut Shared,
-    host: &mut H,
-    name: &H::Str,
-    work: impl FnOnce(&mut SaleWriter) -> R,
-) -> Option<R> {
-    let work = |transaction: &mut Transaction<H>| transaction.sale().as_mut().map(work);
-    transaction::run(sales, shared, host, slice::from_ref(name), WriteRefusals::default(), work)
-}
-
-/// Gives how many went out, and whether that was all. It never creates the stream, which may have been
-/// deleted on purpose or be on another node.
-fn send<H: Host>(
-    sales: &mut Sales<H>,
-    host: &mut H,
-    (sale, stream): (&H::Str, &H::Str),
-    kind: Kind,
-    events: &Events,
-) -> (usize, bool) {
-    // A sale that was renamed may have left its stream's slot.
-    if stream.as_ref().is_empty() || !host.are_in_one_slot(sale.as_ref(), stream.as_ref()) {
-        return (0, false);
-    }
-    host.open_one(stream, |key| match key.kind() {
-        KeyKind::Stream => entries::append(sales, key, sale, kind, events),
-        _ => (0, false),
-    })
+    send_oldest(sales, shared, host, vec![H::string(name.as_ref())], BACKLOG_BATCH).0 != 0
 }

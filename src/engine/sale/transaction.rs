@@ -36,7 +36,7 @@ pub fn sale_in(key: &impl Key) -> Result<Option<&Sale>, Error> {
 pub type Lines<'a> = SmallVec<[Option<SaleWriter<'a>>; 4]>;
 
 pub struct Transaction<'a, H: Host> {
-    sales: &'a mut Sales<H>,
+    pub(super) sales: &'a mut Sales<H>,
     shared: &'a mut Shared,
     db: Db,
     names: &'a [H::Str],
@@ -135,10 +135,15 @@ impl<H: Host> Transaction<'_, H> {
     /// The sale in the first key, if it holds one.
     #[inline(always)]
     pub fn sale(&mut self) -> Option<SaleWriter<'_>> {
-        let sale = &mut self.keys[0].value_mut::<Sale>()?.value;
+        self.sale_at(0)
+    }
+
+    #[inline(always)]
+    pub(super) fn sale_at(&mut self, line: usize) -> Option<SaleWriter<'_>> {
+        let sale = &mut self.keys[line].value_mut::<Sale>()?.value;
         let now_ms = *self.now_ms.get_or_insert_with(|| self.shared.now_ms());
-        let is_stopped = is_stopped(self.shared, self.db, &self.names[0]);
-        Some(writer(sale, &mut self.sales.writes[0].changes, self.terms, is_stopped, now_ms))
+        let is_stopped = is_stopped(self.shared, self.db, &self.names[line]);
+        Some(writer(sale, &mut self.sales.writes[line].changes, self.terms, is_stopped, now_ms))
     }
 
     /// A line for each key, which is `None` unless it holds a sale.
@@ -169,16 +174,6 @@ impl<H: Host> Transaction<'_, H> {
     /// may have come over another connection.
     pub fn note_repeat(&mut self) {
         self.is_repeat = true;
-    }
-
-    /// That many of the oldest events that wait have gone out. Replicas learn that from the stream's payload,
-    /// since one more command for each sale in a round would add a fifth to their work and ours.
-    pub(super) fn note_sent(&mut self, count: usize, is_all: bool) {
-        self.sale().iter_mut().for_each(|sale| sale.dequeue(count));
-        self.sales.writes[0].changes.payload.drop_body();
-        if !is_all {
-            self.sale().iter_mut().for_each(SaleWriter::mark_stream_as_unreachable);
-        }
     }
 
     /// Takes `quantity` from a counter, which leaves it at `left`.

@@ -238,6 +238,15 @@ fn no_change_is_applied_to_a_key_of_another_type() {
 }
 
 #[test]
+fn words_after_the_payload_are_ignored() {
+    let mut aof = CraftedAof::default();
+    aof.push(
+        redis::cmd("SECKILL.APPLY").arg("key").arg(&payloads_of(&SALE_LIFE[..1])[0]).arg(&["LIMIT", "1"]),
+    );
+    assert_eq!(aof.load().client().call("SECKILL.INFO key").field("limit"), "5");
+}
+
+#[test]
 fn too_few_arguments_are_refused() {
     let mut aof = CraftedAof::default();
     aof.push(redis::cmd("SECKILL.APPLY").arg("short"));

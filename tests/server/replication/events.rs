@@ -4,7 +4,7 @@ use harness::{Client, wait_until};
 
 use crate::support::commands::error_code;
 use crate::support::replicas::*;
-use crate::support::steps::{numbered, only_reply, prepare, stat, wait_for_stat};
+use crate::support::steps::{atomically, numbered, only_reply, prepare, stat, wait_for_stat};
 
 /// Each entry of the stream, as `event:order`.
 fn events(client: &mut Client) -> Vec<String> {
@@ -69,6 +69,64 @@ fn a_promoted_replica_sends_the_events_that_were_on_their_way_once_and_in_order(
     let mut client = promote(&replica);
     wait_until("the events are out", || client.call("XLEN {s}:events").int() >= 3000);
     assert!(events(&mut client).into_iter().eq(numbered(3000, "sold:o#")));
+}
+
+#[test]
+fn the_events_of_many_sales_in_one_round_each_reach_their_own_stream() {
+    let (mut primary, mut replica, mut client) = pair_in_step(patient().set("appendonly yes"));
+    prepare(&mut client, numbered(40, "SECKILL.CREATE own# 9 STREAM events#"));
+    prepare(&mut client, numbered(40, "SECKILL.CREATE sharing# 9 STREAM {s}:events"));
+    prepare(&mut client, ["SELECT 1", "SECKILL.CREATE own0 9 STREAM events0", "SELECT 0"]);
+    replica.freeze();
+    for order in ["a", "b"] {
+        let buy = |sale| format!("SECKILL.DECR {sale} ORDER {order} NOWAIT");
+        prepare(&mut client, (0..40).flat_map(|n| [format!("own{n}"), format!("sharing{n}")]).map(buy));
+        prepare(&mut client, ["SELECT 1", &buy("own0".into()), "SELECT 0"]);
+    }
+    // A sale goes, a stream goes, and a sale takes the place of another's stream.
+    prepare(&mut client, ["DEL own1 events2", "RENAME own3 events4"]);
+    replica.thaw();
+    prepare(&mut client, ["SECKILL.SYNC"]);
+
+    let check = |client: &mut Client| {
+        for number in [0].into_iter().chain(5..40) {
+            assert_eq!(client.call(format!("XLEN events{number}")), "2");
+        }
+        let shared = client.call("XRANGE {s}:events - +");
+        for sale in numbered(40, "sharing#") {
+            let own = shared.items().iter().filter(|entry| *entry[1].field("sale") == sale);
+            assert_eq!(Vec::from_iter(own.map(|entry| entry[1].field("order").text())), ["a", "b"]);
+        }
+        assert_eq!(client.pipeline(["XLEN events1", "EXISTS events2"]), ["0", "0"]);
+        ["own2", "own4"]
+            .iter()
+            .for_each(|sale| assert_eq!(client.call(format!("SECKILL.INFO {sale}")).field("backlog"), "2"));
+    };
+    check(&mut client);
+    assert_eq!(client.pipeline(["SELECT 1", "XLEN events0"])[1], "2");
+    primary.assert_replica_matches(&replica);
+    replica.shut_down("SHUTDOWN");
+    replica.restart();
+    check(&mut replica.client());
+    primary.shut_down("SHUTDOWN");
+    primary.restart();
+    check(&mut primary.client());
+}
+
+/// That is a usual way to move to a cluster, and one payload may then name keys of many slots.
+#[test]
+fn a_primary_restarts_as_a_cluster_node_on_its_aof() {
+    let (mut primary, _replica, mut client) = pair_in_step(patient().set("appendonly yes"));
+    prepare(&mut client, numbered(3, "SECKILL.CREATE {#} 9 STREAM {#}:events"));
+    prepare(&mut client, atomically(numbered(3, "SECKILL.DECR {#} ORDER o NOWAIT")));
+    prepare(&mut client, ["SECKILL.SYNC"]);
+    primary.shut_down("SHUTDOWN");
+    primary.configure("cluster-enabled yes\ncluster-require-full-coverage no");
+    primary.restart();
+    let mut client = primary.client();
+    wait_until("the node serves", || client.call("CLUSTER INFO").text().contains("cluster_state:ok"));
+    assert_eq!(client.pipeline(numbered(3, "XLEN {#}:events")), ["1"; 3]);
+    assert_eq!(stat(&mut client, "unapplied_replicated_writes"), 0);
 }
 
 #[test]

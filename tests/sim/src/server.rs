@@ -115,10 +115,7 @@ impl Server {
         for Replicated { db, command } in unit {
             self.execute(0, *db, command);
             let reply = self.host.replies.pop().map(|(_, reply)| reply);
-            assert!(
-                matches!(reply, Some(Reply::Ok | Reply::Integer(1))),
-                "a replicated write failed: {reply:?}"
-            );
+            assert!(matches!(reply, Some(Reply::Integer(1))), "a replicated write failed: {reply:?}");
         }
         self.host.offset += unit.len() as u64;
         self.host.is_replay = false;

@@ -11,12 +11,17 @@ use crate::support::steps::{in_background, prepare};
 /// The value of the last write in a recorded replication stream.
 pub const LAST: &str = "end-of-recording";
 
-/// Only the replication stream has these. They send a backlog out, and events that had none.
+/// Only the replication stream has these. They send a backlog out, events that had none, and two sales' together.
 const EVENTS: &str = "SECKILL.ALTER sale STREAM events
     SECKILL.CREATE live 9 STREAM live-events
     SECKILL.DECR live 2 ORDER paid HOLD 600000
     SECKILL.CONFIRM live paid
     SECKILL.DECR live ORDER unpaid HOLD 1
+    SECKILL.CREATE other 9 STREAM events
+    MULTI
+    SECKILL.DECR other ORDER one-round NOWAIT
+    SECKILL.DECR sale ORDER one-round NOWAIT
+    EXEC
     BLPOP nothing 1.5";
 
 fn run<'a>(client: &mut Client, lines: impl IntoIterator<Item = &'a str>) {

@@ -47,4 +47,4 @@ shop: install
 	$(MAVEN) -f $(SHOP) package
 
 tools:
-	@$(ROOT)/scripts/need javac=default-jdk-headless mvn=maven
+	@$(ROOT)/scripts/need javac=default-jdk-headless mvn=maven openssl

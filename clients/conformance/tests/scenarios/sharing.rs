@@ -17,6 +17,7 @@ pub fn one_wait_serves_every_kind_of_write(driver: &Driver, topology: Topology) 
     }
     assert_eq!(raw.info_int("seckill", "seckill_replicas_in_step"), 1);
     library.call("info", json!({"key": SALE}));
+    assert_eq!(raw.call("CONFIG RESETSTAT"), "OK");
 
     let (writes, holders) = site.with_replica_stopped(|| {
         let buy = |key| library.start("buy", json!({"key": key, "quantity": 1}));

@@ -43,12 +43,16 @@ final class Server implements AutoCloseable {
 
   /** The settings are as on the command line. */
   Server(String... settings) {
+    Path configuration;
     try {
       folder = Files.createTempDirectory("seckill");
+      // A Sentinel needs a file to write to.
+      configuration = Files.createFile(folder.resolve("server.conf"));
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
     }
     command.add(System.getenv().getOrDefault("REDIS_SERVER", "redis-server"));
+    command.add(configuration.toString());
     command.addAll(List.of("--bind", "127.0.0.1", "--port", "" + port, "--dir", folder.toString()));
     command.addAll(List.of(settings));
     Runtime.getRuntime().addShutdownHook(new Thread(this::remove));

@@ -6,15 +6,21 @@ import static tests.Server.PORT;
 import static tests.Server.SECKILL;
 
 import io.lettuce.core.AclSetuserArgs;
+import io.lettuce.core.ClientOptions;
+import io.lettuce.core.SslOptions;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import net.javacrumbs.shedlock.core.LockProvider;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.context.ApplicationContext;
+import org.springframework.data.redis.connection.RedisStandaloneConfiguration;
 import org.springframework.data.redis.connection.RedisStaticMasterReplicaConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceClientConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
@@ -81,6 +87,33 @@ class StarterTest {
         sell(context);
         assertThat(health(context)).startsWith("UP");
       });
+    }
+  }
+
+  @Test
+  void makesItsOwnClientForSentinel() {
+    try (var primary = Server.withModule();
+        var sentinel = new Server("--sentinel", "monitor", "shop", "127.0.0.1", "" + primary.port, "1")) {
+      var nodes = "sentinel.nodes=127.0.0.1:" + sentinel.port;
+      Applications.on(PORT, "client-type=jedis", nodes, "sentinel.master=shop").run(this::sell);
+      assertThat(primary.redis.exists(key)).isOne();
+    }
+  }
+
+  @Test
+  void usesTheFactorysTls(@TempDir Path folder) throws IOException, InterruptedException {
+    var request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -days 1"
+        + " -addext subjectAltName=IP:127.0.0.1 -keyout key -out cert";
+    assertThat(new ProcessBuilder(request.split(" ")).directory(folder.toFile()).start().waitFor()).isZero();
+    int tlsPort = Server.freePort();
+    try (var server = Server.withModule("--tls-port", "" + tlsPort, "--tls-auth-clients", "no",
+        "--tls-key-file", "" + folder.resolve("key"), "--tls-cert-file", "" + folder.resolve("cert"))) {
+      var trust = SslOptions.builder().jdkSslProvider().trustManager(folder.resolve("cert").toFile()).build();
+      var client = LettuceClientConfiguration.builder().clientOptions(ClientOptions.builder().sslOptions(trust).build());
+      var address = new RedisStandaloneConfiguration("127.0.0.1", tlsPort);
+      var factory = new LettuceConnectionFactory(address, client.useSsl().build());
+      Applications.on(PORT).withBean(LettuceConnectionFactory.class, () -> factory).run(this::sell);
+      assertThat(server.redis.exists(key)).isOne();
     }
   }
 

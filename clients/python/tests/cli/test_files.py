@@ -14,6 +14,8 @@ from seckill.cli.problems import Problem
 
 DEADLINE = int(datetime(2099, 3, 24, 15, 6, 7, tzinfo=UTC).timestamp()) * 1000
 CLEAN = "order,state,quantity,buyer,deadline\n007,held,2,Zoë,2099-03-24T15:06:07Z\n008,sold,1,,\n"
+PSQL = " order | state | quantity | data\n-------+-------+----------+------\n"
+BOX = "+---+---+\n| order | state | quantity | data |\n+---+---+\n"
 SAVED: dict[str, str | bytes] = {
     "clean": CLEAN,
     "semicolons": CLEAN.replace(",", ";"),
@@ -32,6 +34,8 @@ SAVED: dict[str, str | bytes] = {
     "mysql": "+---+---+\n| order | state | quantity | buyer | deadline |\n+---+---+\n"
     "| 007   | held  |        2 | Zoë   | 2099-03-24 15:06:07 |\n| 008   | sold  |        1 | NULL  | NULL |\n"
     "+---+---+\n2 rows in set (0.00 sec)\n",
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "two files joined": CLEAN.replace("008", "\ufeffOrder,State,Quantity,Buyer,Deadline\n\ufeff008"),
     "mysql --batch": CLEAN.replace(",,", ",NULL,NULL").replace(",", "\t"),
     "JSON lines": '{"order":"007","state":"held","quantity":2,"buyer":"Zoë","deadline":4078047967000}\n\n'
     '{"Buyer":null,"state":"sold","quantity":"1","order":"008"}',
@@ -65,6 +69,17 @@ def test_each_form_gives_the_same_orders(site: Site, form: str) -> None:
         (CLEAN.encode("cp1252"), "line 2: the buyer is not UTF-8"),
         (CLEAN + '9,sold,"1,200",,\n', "line 4: the column quantity"),
         (CLEAN + "1.23457E+17,sold,1,,\n", "line 4: the order looks like a number that a spreadsheet has rounded"),
+        (CLEAN + "1.23457e+11,sold,1,,\n", "line 4: the order looks like a number"),
+        (CLEAN + "1.23457E11,sold,1,,\n", "line 4: the order looks like a number"),
+        ("9,sold,1,Ann,x\n" + CLEAN, "line 1: it looks like an order"),
+        ('order, state, quantity, data\na, sold, 1, "gift\nb, sold, 1, x\n', "line 2: a quote"),
+        ('order, state, quantity, data\na, sold, 1, "abc" d\n', "line 2: a quote"),
+        ('order|state|quantity|data\na|sold|1|"gift\nb|sold|1|12"\n(2 rows)\n', "line 2: a quote"),
+        ('order\tstate\tquantity\tdata\na\tsold\t1\t"gift\nb\tsold\t1\t12"\n', "line 2: a quote"),
+        (BOX + "| a | sold | 1 | a|b |\n", "line 4: it does not fit"),
+        (BOX + "| a | sold | 1 | a|b\nc |\n", "line 4: it does not fit"),
+        (BOX + "| a | sold | 1 | a\nb |\n", "line 4: it does not fit"),
+        (PSQL + " a | sold | 1 | a|\n", "line 3: it does not fit"),
         (CLEAN + "9 ,sold,1,,\n", "line 4: the order starts or ends with a space"),
         (CLEAN + "9,sold,1,Lee, Ann,x\n", "line 4: it has 6 cells"),
         (CLEAN + '9,sold,1,"Ann,\n10,sold,1,,\n', "line 4: a quote"),
@@ -96,6 +111,8 @@ def test_spellings_of_a_time(text: str) -> None:
     [
         ("2099-03-24 15:06", None, "--timezone"),
         ("01/02/2099 15:06", "UTC", "--date-order"),
+        ("30-01-15 10:00Z", None, "two digits.*--date-order"),
+        ("30-Jan-15 10:00Z", None, "two digits.*--date-order"),
         ("2099-03-24 15:06 CST", "UTC", "not an offset"),
         ("2030-10-27 02:30", "Europe/Berlin", "clocks"),
         ("2099-03-24", "UTC", "time of day"),
@@ -113,6 +130,25 @@ def test_a_time_with_two_meanings_is_refused(text: str, zone: str | None, cause:
 )
 def test_forms_of_a_file_of_codes(site: Site, content: str) -> None:
     assert list(read_codes(source(site, content)).new_groups()) == [[b"007", b"K-2"]]
+
+
+@pytest.mark.parametrize(("header", "edge"), [(PSQL, ""), (BOX, "|")])
+def test_a_quote_in_a_ruled_table_is_data(site: Site, server: Server, header: str, edge: str) -> None:
+    server.call("SECKILL.CREATE sale 5")
+    values = '"gift', "x", '"abc" d', '"e"'
+    rows = "".join(f"{edge} o{at} | sold | 1 | {value} {edge}\n" for at, value in enumerate(values))
+    assert "4 added" in server.run("import", "sale", site.file(header + rows)).ok()
+    for at, value in enumerate(values):
+        assert value.encode() in server.call(f"SECKILL.ORDER sale o{at}")
+
+
+@pytest.mark.parametrize(("order", "text"), [("ymd", "60-01-15"), ("dmy", "15-Jan-60"), ("mdy", "1/15/60")])
+def test_a_year_of_two_digits_needs_the_date_order(site: Site, server: Server, order: str, text: str) -> None:
+    server.call("SECKILL.CREATE sale 5")
+    file = site.file(f"order,state,quantity,deadline\no,held,1,{text} 10:00Z\n")
+    assert "--date-order" in server.run("import", "sale", file).problem()
+    server.run("import", "sale", file, "--date-order", order).ok()
+    assert datetime(2060, 1, 15, 10, tzinfo=UTC).timestamp() * 1000 in server.call("SECKILL.ORDER sale o")
 
 
 def test_the_options_settle_what_a_file_leaves_open(site: Site, server: Server) -> None:

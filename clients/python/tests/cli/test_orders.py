@@ -12,7 +12,8 @@ from harness import COMMAND, Server, Site
 HEADER = "order,state,quantity,buyer\n"
 AWKWARD = [
     *(b"007", b"=1+1", b"+86 1", b"-1", b"@a", b"\t=1", b"'=1", b"'a", b" a ", b" ", b"NULL", b"\\N", b"\\x41"),
-    *(b"1.2E+15", b'="a"', b'a,"b"', b"a\nb", b"a\r\nb", b"\x1b[2J", b"\xff\x00", "张三".encode(), "\u202e1".encode()),
+    *(b"1.2E+15", b"1.2e+15", b"1.2e15", "a\n\ufeffb".encode()),
+    *(b'="a"', b'a,"b"', b"a\nb", b"a\r\nb", b"\x1b[2J", b"\xff\x00", "张三".encode(), "\u202e1".encode()),
 ]
 
 

@@ -131,7 +131,7 @@ def _with_orders(command: Callback) -> Callback:
     @click.option(
         "--timezone", type=_zone, metavar="ZONE", help="Of times that have none, such as UTC or Asia/Shanghai."
     )
-    @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 01/02/2030.")
+    @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read a date such as 01/02/30.")
     @functools.wraps(command)
     def checked(sale: Sale, source: Source, timezone: tzinfo | None, date_order: DateOrder | None, **more: Any) -> Any:
         return command(sale, OrderFile(source, TimeReader(timezone, date_order), bool(sale.kind)), **more)

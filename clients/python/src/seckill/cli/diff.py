@@ -24,6 +24,7 @@ def diff(sale: Sale, file: OrderFile) -> bool:
 
 
 def _compare(sale: Sale, file: OrderFile) -> Iterator[tuple[Order, str]]:
+    file.remove_units(sale.retired_units())
     with progress("Comparing", sale.info["orders"]) as advance:
         for page in sale.order_pages():
             orders = [as_order(fields) for fields in page]
@@ -33,7 +34,7 @@ def _compare(sale: Sale, file: OrderFile) -> Iterator[tuple[Order, str]]:
                 if row := rows.get(stored.order):
                     if found := differences(stored, row):
                         yield row, "; ".join(explain(name, stored, row, sale.kind) for name in found)
-                elif not stored.is_early_cancel:
+                elif not stored.is_early_cancel and not stored.is_unit:
                     yield stored, f"only in the sale ({stored.state}, quantity {stored.quantity})"
             advance(len(page))
     for row in file:
@@ -42,7 +43,9 @@ def _compare(sale: Sale, file: OrderFile) -> Iterator[tuple[Order, str]]:
 
 
 def describe(order: Order) -> str:
-    return label(decode(order.order)) + (f" (line {order.line})" if order.line else "")
+    """A short code could be guessed from the hash in a unit's id."""
+    name = "a unit without an order" if order.is_unit else label(decode(order.order))
+    return name + (f" (line {order.line})" if order.line else "")
 
 
 def differences(stored: Order, row: Order) -> list[str]:
@@ -58,7 +61,8 @@ def differences(stored: Order, row: Order) -> list[str]:
         "deadline": stored.deadline and row.deadline and not _is_same_time(stored.deadline, row.deadline),
         "ordered": row.ordered and stored.ordered != row.ordered,
         "data": row.data and stored.data != row.data,
-        "units": stored.units and row.units and set(stored.names) != set(row.names),
+        # A held order hides its codes, but a refunded one without any has left them on sale.
+        "units": (stored.units or stored.state == "refunded") and row.units and set(stored.names) != set(row.names),
     }
     return [name for name, is_different in differs.items() if is_different]
 

@@ -16,6 +16,7 @@ _ROWS_A_PIPELINE = 500
 _LISTED_OF_A_KIND = 20
 # IMPORT leaves an order's other fields as they are.
 _CHANGEABLE = {"state", "quantity", "deadline"}
+_FREE_SEATS = ". If two orders have exchanged seats, import one of them with free seats, and then this file again"
 _OUTCOMES = {
     "added": "added",
     "changed": "changed",
@@ -33,7 +34,10 @@ def import_orders(sale: Sale, file: OrderFile, is_dry_run: bool) -> bool:
     try:
         with progress("Importing", file.size) as advance:
             if sale.kind:
+                run.skip_retired_units(file, advance)
                 _send_named_units(run, file, advance)
+                # An order that has shrunk in this import has retired its own codes.
+                run.skip_retired_units(file, advance)
             for rows in batches(file, _ROWS_A_PIPELINE):
                 advance(len(run.send(rows, is_last_try=True)))
     except Problem as problem:
@@ -76,10 +80,16 @@ class _Import:
         self._units_taken = 0
         self.outcomes: Counter[str] = Counter()
 
+    def skip_retired_units(self, file: OrderFile, advance: Advance) -> None:
+        skipped = file.remove_units(self._sale.retired_units())
+        self.outcomes["same"] += skipped
+        advance(skipped)
+
     def send(self, rows: list[Order], is_last_try: bool) -> list[Order]:
         """Gives the rows that are finished. IMPORT does not say what it changed, so each order is read first."""
         pairs = zip(rows, self._sale.find_orders([row.order for row in rows]), strict=True)
-        wanted = [(row, stored) for row, stored in pairs if self._would_change(row, stored)]
+        pairs_to_try = ((self._caught_up(row, stored), stored) for row, stored in pairs)
+        wanted = [(row, stored) for row, stored in pairs_to_try if self._would_change(row, stored)]
         if self._is_dry_run:
             replies: list[Any] = [[b"OK"]] * len(wanted)
         else:
@@ -95,6 +105,11 @@ class _Import:
             else:
                 self._record_refusal(row, status, reply)
         return [row for row in rows if row.line not in put_off]
+
+    def _caught_up(self, row: Order, stored: Order | None) -> Order:
+        """A row from before a refund cannot undo it, but may name codes that are still on sale."""
+        lacks_codes = self._sale.kind == "codes" and stored and stored.state == "refunded" and not stored.units
+        return row._replace(state="refunded") if lacks_codes and row.state == "sold" else row
 
     def _units_needed(self, row: Order, stored: Order | None) -> int:
         """A code that was sold does not come back."""
@@ -112,11 +127,14 @@ class _Import:
                 self.outcomes["queued"] += 1
             return row.state != "queued"
         found = differences(stored, row)
+        sets_units = "units" in found and (row.taken or not stored.units)
         if "buyer" in found:
             self._record("refused", row, explain("buyer", stored, row, self._sale.kind))
         elif STATES.index(row.state) < STATES.index(stored.state):
             self._record("stale", row, explain("state", stored, row, self._sale.kind))
-        elif row.state != "queued" and (_CHANGEABLE.intersection(found) or ("units" in found and row.taken)):
+        elif "units" in found and stored.units and (self._sale.kind, stored.state) == ("codes", "refunded"):
+            self._record("refused", row, "it was refunded with other codes")
+        elif row.state != "queued" and (_CHANGEABLE.intersection(found) or sets_units):
             return True
         else:
             self.outcomes["same"] += 1
@@ -143,8 +161,11 @@ class _Import:
             self._record("stale", row, "it has moved on in the sale meanwhile")
         elif status == "ERR":
             self._record("refused", row, self._sale.without_codes(str(reply), row.names))
+        elif status == "TAKEN":
+            cure = _FREE_SEATS if self._sale.kind == "seats" else ""
+            self._record("refused", row, f"another order has its units, or they are lost{cure}")
         else:
-            self._record("refused", row, "another order has its units" if status == "TAKEN" else "it has another buyer")
+            self._record("refused", row, "it has another buyer")
 
     def _record(self, outcome: str, row: Order, cause: str) -> None:
         self.outcomes[outcome] += 1

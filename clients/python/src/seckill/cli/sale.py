@@ -12,7 +12,7 @@ import redis
 
 from .._delivery.failure import Failure
 from .._results import as_map, decode
-from .files.orders import Order
+from .files.orders import UNIT_PREFIX, Order
 from .node import Command, Node, NodeProblem
 from .problems import Problem
 from .servers import Servers
@@ -101,6 +101,13 @@ class Sale:
 
     def seat_names(self) -> Iterator[bytes]:
         return (name for page in self._pages("SECKILL.UNITS") for name, *_ in page)
+
+    def retired_units(self) -> Iterator[tuple[bytes | None, str]]:
+        """Gives the name and state of each unit that is off sale and has no order. An unsold code shows no name."""
+        for page in self._pages("SECKILL.UNITS") if self.kind else ():
+            for name, state, order in page:
+                if state in (b"sold", b"lost") and (order is None or order.startswith(UNIT_PREFIX)):
+                    yield name, state.decode()
 
     def without_codes(self, error: str, names: list[bytes]) -> str:
         """A server's error can quote the names that it was sent."""

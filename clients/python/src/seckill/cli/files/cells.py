@@ -10,13 +10,13 @@ _MOST_UNITS = 2**53 - 1
 
 # PostgreSQL writes bytea this way.
 _HEX = r"\\x(?:[0-9a-fA-F]{2})+\Z"
-_ROUNDED = r"\d(?:[.,]\d+)?E\+\d+\Z"
+_ROUNDED = r"\d(?:(?:[.,]\d+)?[Ee]\+|\.\d+[Ee])\d+\Z"
 # Most cells, which every format writes as they are.
-is_ordinary = re.compile(r"(?!NULL\Z)\w[\w.:@-]*").fullmatch
+is_ordinary = re.compile(rf"(?!NULL\Z|{_ROUNDED})\w[\w.:@-]*").fullmatch
 _is_hex = re.compile(_HEX).match
 _is_rounded = re.compile(_ROUNDED).match
 _is_misread = re.compile(rf"'*(?:[=+\-@\s]|{_HEX}|{_ROUNDED}|(?:\\N|NULL)\Z|.*\s\Z)", re.DOTALL).match
-_is_unsafe = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]").search
+_is_unsafe = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\udc80-\udcff]").search
 _is_not_utf8 = re.compile("[\ud800-\udfff]").search
 _quoted_formula = re.compile(r'="([^"]*)"').fullmatch
 _whole_number = re.compile(r"([0-9]{1,16})(?:[.,]0{1,2}|\.0{4,})?").fullmatch

@@ -1,6 +1,7 @@
 """A file of orders, as `export` writes it and `diff` and `import` read it."""
 
 import csv
+import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -33,6 +34,8 @@ COLUMNS = Columns(
     },
     required=("order", "state", "quantity"),
 )
+# Starts the id of a row that is no order, and keeps one seat or code off sale.
+UNIT_PREFIX = b"seckill:unit:"
 _MOST_NAMES = 1024
 _MOST_NAME_BYTES = 128
 
@@ -60,8 +63,17 @@ class Order(NamedTuple):
         return self.state == "cancelled" and not self.quantity
 
     @property
+    def is_unit(self) -> bool:
+        return self.order.startswith(UNIT_PREFIX)
+
+    @property
     def taken(self) -> int:
         return self.quantity if self.state in WITH_UNITS else 0
+
+
+def unit_id(name: bytes) -> bytes:
+    """Is the same in every sale and export, and does not spell out a code."""
+    return UNIT_PREFIX + hashlib.sha256(name).hexdigest()[:32].encode()
 
 
 class OrderFile:
@@ -73,9 +85,13 @@ class OrderFile:
             " line INTEGER PRIMARY KEY); CREATE TABLE names (name PRIMARY KEY, line) WITHOUT ROWID;"
         )
         self.size = 0
+        self._has_units = False
         sale = None
         with source.lines() as lines:
             table = read_table(read_head(lines), lines, COLUMNS.renamed(source.headings))
+            for line, row in table.above:
+                if row["state"].strip().lower() in STATES:
+                    raise at_line(line, "it looks like an order, but is above the header: move the header up")
             for line, row in table.rows:
                 try:
                     sale = sale or row.get("sale")
@@ -96,6 +112,7 @@ class OrderFile:
                 f"the order {label(decode(order.order))} is also on line {earlier.line}, and differs"
             ) from None
         self.size += 1
+        self._has_units |= order.is_unit
         for name in order.names if order.taken else ():
             if not self._spool.execute("INSERT OR IGNORE INTO names VALUES (?, ?)", (name, order.line)).rowcount:
                 (line,) = self._spool.execute("SELECT line FROM names WHERE name = ?", (name,)).fetchone()
@@ -110,6 +127,11 @@ class OrderFile:
 
     def remove(self, orders: Iterable[Order]) -> None:
         self._spool.executemany("DELETE FROM orders WHERE line = ?", ((order.line,) for order in orders))
+
+    def remove_units(self, retired: Iterable[tuple[bytes | None, str]]) -> int:
+        """Removes and counts the rows of units that are off sale already. Reads `retired` only if there may be any."""
+        ids = ((unit_id(name),) for name, _ in (retired if self._has_units else ()) if name)
+        return self._spool.executemany("DELETE FROM orders WHERE id = ?", ids).rowcount
 
     def first_unknown_name(self, known: Iterable[bytes]) -> tuple[bytes, int] | None:
         """Gives a unit of a held or sold order that is not in `known`, with its line."""

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
 
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -23,8 +23,12 @@ _written = re.compile(
     re.IGNORECASE,
 ).fullmatch
 _weekday = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
-_CLEAR_DATES = "%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"
-_DATES_BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
+_CLEAR_DATES = "%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"
+_DATES_BY_ORDER = {
+    "dmy": ("%d %m %Y", "%d %m %y", "%d %b %y"),
+    "mdy": ("%m %d %Y", "%m %d %y", "%b %d %y"),
+    "ymd": ("%y %m %d", "%y %b %d"),
+}
 
 
 def write_time(ms: int | None) -> str | None:
@@ -97,6 +101,8 @@ def _read_date(text: str, order: DateOrder | None) -> date:
     for form in (*_CLEAR_DATES, *by_order):
         with suppress(ValueError):
             readings.add(datetime.strptime(words, form).date())
+    if readings and not order and not re.search(r"\d{4}", words):
+        raise ValueError("the year has two digits and could be first or last, so give --date-order")
     if len(readings) > 1:
         raise ValueError("the day or the month could be first, so give --date-order")
     if not readings:

@@ -1,25 +1,34 @@
 """A file of codes or of seats, as `add-units` reads it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from operator import itemgetter
 
 from ..._results import decode
 from ..problems import Problem, at_line
 from ..terminal import label
+from . import cells
 from .spool import batches, open_spool
-from .table import Columns, NoHeader, Row, Source, Table, read_head, read_lines, read_table
+from .table import Columns, NoHeader, Row, Source, Table, read_head, read_lines, read_table, simplify
 
 MOST_A_COMMAND = 4096
 _MOST_NAME_BYTES = 128
-_is_word = re.compile(r"[^\W\d]+").fullmatch
+_CODES_COMPARED = 50
+# Words, and perhaps a short number: Serial, code_1 and SAVE10, but not K7Q2XD.
+_is_wording = re.compile(r"(?:[^\W\d_]{3}|[^\W\x00-\x7f])[^\d\s]*\d{0,4}").fullmatch
+_is_usual_heading = re.compile(
+    r"(?:(?:gift|voucher|coupon|promo|card|licen[cs]e|product|serial)[_-]?)*"
+    r"(?:code|batch|serial|pin|key|name|number|id|sku|token|column)s?[_#-]?\d{0,4}",
+    re.IGNORECASE,
+).fullmatch
 _is_total = re.compile(r"(?:(?:grand |sub)?totals?|sum|合计|总计):?", re.IGNORECASE).fullmatch
 
-CODE_COLUMNS = Columns(
-    {"code": ("code", "codes", "vouchercode", "couponcode", "giftcode", "promocode", "voucher", "coupon", "name")},
-    required=("code",),
-)
+_CODE_HEADINGS = "code", "codes", "vouchercode", "couponcode", "giftcode", "promocode", "voucher", "coupon"
+_ADD_HEADER = "put a line `code` above the first code"
+
+CODE_COLUMNS = Columns({"code": _CODE_HEADINGS}, required=("code",))
 SEAT_COLUMNS = Columns(
     {"row": ("row", "rowname", "rowid"), "name": ("name", "seatname", "seat"), "section": ("section",)},
     required=("row", "name"),
@@ -75,32 +84,72 @@ def read_codes(source: Source) -> UnitFile:
         except NoHeader:
             if source.headings:
                 raise
-            _refuse_unknown_heading(head)
             table, has_header = read_lines(chain(head, lines), "code"), False
-        for line, row in table.rows:
-            if not has_header and re.search(r"[\s;|]", row["code"]):
-                raise at_line(line, "it may be a title or several cells: put a line `code` above the first code")
-            if earlier := codes.add(line, _read_name(table, row, "code", line)):
+        first_rows = list(islice(table.rows, _CODES_COMPARED))
+        some = [row["code"].strip() for _, row in first_rows]
+        for line, row in table.above:
+            if re.fullmatch(r"\S*\w", cell := row["code"].strip()) and not _is_heading(cell, some):
+                raise at_line(line, "it may be a title or a code: remove it, or put a line `code` above it")
+        if some and not has_header and _is_heading(some[0], some[1:]):
+            raise at_line(first_rows[0][0], f"it may be a heading or a code: {_ADD_HEADER}")
+        for line, row in chain(first_rows, table.rows):
+            name = _read_name(table, row, "code", line)
+            if table.separator and (doubt := _doubt(row["code"].strip(), some[0], table.separator, has_header)):
+                raise at_line(line, doubt)
+            if earlier := codes.add(line, name):
                 raise at_line(line, f"this code is also on line {earlier}")
     return _unless_empty(codes)
 
 
-def _refuse_unknown_heading(head: list[str]) -> None:
-    """A word above codes that have another form would be sold as a code."""
-    lines = [(at, text) for at, line in enumerate(head, 1) if (text := line.strip().strip('"'))]
-    if len(lines) > 1 and _is_word(first := lines[0][1]):
-        alike = (text for _, text in lines[1:] if len(text) == len(first) and text.isupper() == first.isupper())
-        if not any(map(_is_word, alike)):
-            raise at_line(lines[0][0], "it may be a heading or a code: put a line `code` above the first code")
+def _is_heading(text: str, codes: list[str]) -> bool:
+    """Tells whether `text` reads as words and stands out from the codes below it."""
+    if _is_code_heading(text) or (_is_usual_heading(text) and not any(map(_is_usual_heading, codes[:1]))):
+        return True
+    if not codes or not _is_wording(text):
+        return False
+    # Codes that a program made have one length, which a few such as SAVE10 and SAVE20 have by chance.
+    lengths = set(map(len, codes))
+    are_made = len(lengths) == 1 and (len(codes) >= 10 or (len(codes) > 1 and not all(map(_is_wording, codes))))
+    return (are_made and len(text) not in lengths) or not _kinds_of_letter(text) <= _kinds_of_letter("".join(codes))
+
+
+def _is_code_heading(text: str) -> bool:
+    return simplify(text) in _CODE_HEADINGS
+
+
+def _kinds_of_letter(text: str) -> set[str]:
+    return {unicodedata.category(it) for it in text if it.isalpha()}
+
+
+def _doubt(cell: str, first: str, separator: str, has_header: bool) -> str | None:
+    """Says why a cell may not be a code. One that is added cannot be removed."""
+    if not has_header and (re.search(r"[\s;|]", cell) or _is_code_heading(cell)):
+        return f"it may be a title or several cells: {_ADD_HEADER}"
+    if re.search("[,;|]", cell.replace(separator, "")):
+        return "it may be several cells: use the header's separator, or JSON lines if it is one code"
+    if _spacing(cell) != _spacing(first) or (not cell.isupper() and _is_code_heading(cell)):
+        return "it or the first code may be a title or a footer: remove that, or use JSON lines if both are codes"
+    return None
+
+
+def _spacing(cell: str) -> tuple[int, bool]:
+    """Tells 1234 5678 9012 from a sentence, and both from a code without spaces."""
+    words = len(cell.split())
+    return words, words > 1 and cell != cell.upper()
 
 
 def read_seats(source: Source) -> UnitFile:
     seats = UnitFile()
     with source.lines() as lines:
         table = read_table(read_head(lines), lines, SEAT_COLUMNS.renamed(source.headings))
+        first_lines: dict[bool, int] = {}
         for line, row in table.rows:
-            name = _read_name(table, row, "name", line)
-            place = repr((row.get("section", "").strip(), _read_name(table, row, "row", line))).encode()
+            name, section = _read_name(table, row, "name", line), row.get("section", "").strip()
+            first_lines.setdefault(section in ("", *cells.NULLS), line)
+            if len(first_lines) > 1:
+                cause = f"the section is empty, as under a merged cell, but line {first_lines[False]} has one"
+                raise at_line(first_lines[True], f"{cause}: fill it in for every seat")
+            place = repr((section, _read_name(table, row, "row", line))).encode()
             if earlier := seats.add(line, name, seats.row_of(place, line)):
                 cause = f"the seat {label(decode(name))} is also on line {earlier}"
                 raise at_line(line, f"{cause}: each needs a name of its own in the whole sale, such as A1")
@@ -113,8 +162,8 @@ def _read_name(table: Table, row: Row, column: str, line: int) -> bytes:
         name = table.text({column: cell}, column, _MOST_NAME_BYTES)
     except ValueError as error:
         raise at_line(line, error) from None
-    if not name or re.search(rb"[\x00-\x1f]", name):
-        raise at_line(line, f"the {column} is empty, or has a line break or another control character")
+    if not name or re.search(r"[\x00-\x1f\u200b\u2060\ufeff]", decode(name)):
+        raise at_line(line, f"the {column} is empty, or has a line break or another invisible character")
     if _is_total(cell) or (column != "row" and not re.search(r"\w", cell)):
         raise at_line(line, f"it looks like a total or a ruler, and not like a {column}: remove it")
     return name

@@ -59,6 +59,17 @@ fn an_order_belongs_to_its_period_for_good() {
 }
 
 #[test]
+fn a_late_payment_keeps_to_its_periods_limit_where_no_order_shows_what_used_it() {
+    after_midnight(
+        "LIMIT 1 LATE 600000",
+        "SECKILL.DECR s BUYER ann ORDER late HOLD 1
+         DEBUG SLEEP 0.003
+         SECKILL.DECR s BUYER ann => [OK _ 1]",
+    )
+    .play("SECKILL.DECR s BUYER ann ORDER today ; SECKILL.CONFIRM s late => [[OK _ 1] [EXPIRED 0]]");
+}
+
+#[test]
 fn retain_forgets_a_buyer_once_their_period_is_over() {
     after_midnight("LIMIT 1 RETAIN 1", "SECKILL.DECR s BUYER ann ORDER yesterday").play(
         "SECKILL.DECR s BUYER bob ORDER today => [OK _ 1]

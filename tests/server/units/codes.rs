@@ -66,3 +66,15 @@ fn an_imported_refund_spends_its_codes() {
          SECKILL.UNITS s 0 => ['0' [[a lost nil] [nil free nil] [c lost nil]]]",
     );
 }
+
+#[test]
+fn an_imported_refund_spends_its_codes_also_after_a_row_without_them() {
+    play(
+        "SECKILL.CREATE s 0 CODES ; SECKILL.ADDUNITS s file UNITS 3 a b c
+         SECKILL.IMPORT s o refunded 1 BUYER ann DATA note => [OK 3 0]
+         SECKILL.IMPORT s o refunded 1 BUYER bob PICK 1 a => [CONFLICT 3 0]
+         times 2 SECKILL.IMPORT s o refunded 1 BUYER ann PICK 1 a => [OK 2 0]
+         SECKILL.ORDER s o => {state refunded buyer ann data note}
+         SECKILL.DECR s ORDER next => [OK 1 1 [b]]",
+    );
+}

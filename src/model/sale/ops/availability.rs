@@ -1,6 +1,7 @@
 //! Whether someone can have more units: the test that purchases, amendments and late confirmations share.
 
 use std::cmp::Ordering;
+use std::iter;
 
 use crate::codec::limits::MAX_BUYER_ORDERS;
 use crate::model::sale::buyers::Lookup;
@@ -41,9 +42,14 @@ impl Sale {
     fn units_against_limit(&self, request: &UnitRequest) -> u64 {
         let Some(buyer) = request.buyer else { return request.own_units };
         match self.period() {
-            None => self.buyers.totals(&self.log, buyer).map_or(0, |totals| totals.taken() + totals.queued),
+            None => self.units_of_buyer(buyer),
             Some(period) => self.units_in_period(period, buyer, request),
         }
+    }
+
+    #[inline(always)]
+    fn units_of_buyer(&self, buyer: &Lookup) -> u64 {
+        self.buyers.totals(&self.log, buyer).map_or(0, |totals| totals.taken() + totals.queued)
     }
 
     /// What the buyer has used of the limit in the period that the request belongs to.
@@ -53,12 +59,13 @@ impl Sale {
         match latest.start_ms.cmp(&start_ms) {
             Ordering::Less => 0,
             Ordering::Equal => latest.units,
-            // Only the latest period is counted, so an earlier one is summed from its orders.
+            // Only the latest period is counted. An earlier one gets all that is not known to belong to another.
             Ordering::Greater if request.is_late_payment => {
-                let is_in_period =
-                    |&at: &Position| period.start_of(self.log.get(at).created_ms()) == start_ms;
-                let orders = self.buyers.orders(&self.log, buyer).take(MAX_BUYER_ORDERS).filter(is_in_period);
-                self.buyers.use_shown_by(&self.log, orders).units
+                let orders = self.buyers.orders(&self.log, buyer).take(MAX_BUYER_ORDERS);
+                let uses = orders.map(|at| self.buyers.use_shown_by(&self.log, iter::once(at)));
+                let others = uses.filter(|used| ![start_ms, latest.start_ms].contains(&used.start_ms));
+                let elsewhere = latest.units + others.map(|used| used.units).sum::<u64>();
+                self.units_of_buyer(buyer).saturating_sub(elsewhere)
             }
             // The clock has stepped back into a period that is over for this buyer.
             Ordering::Greater => self.settings.limit,

@@ -63,12 +63,34 @@ impl SaleWriter<'_> {
         // Codes that were refunded had been sold, and must never be sold again.
         let spends_codes =
             row.state == State::Refunded && row.pick.is_some() && self.sale.spends_units_in(State::Sold);
+        if let Some(position) = spends_codes.then(|| self.refunded_without_codes(row)).flatten() {
+            return self.import_anew(row, position);
+        }
         let first_step = spends_codes.then(|| self.import_row(&ImportedOrder { state: State::Sold, ..*row }));
         let status = match first_step.transpose()? {
             Some(refusal @ (Status::Conflict | Status::Taken)) => refusal,
             _ => self.import_row(row)?,
         };
         Ok(Outcome { available: self.sale.available(), ..Outcome::of(status) })
+    }
+
+    /// The row's order, if it was refunded without codes, and the row's are still on sale.
+    fn refunded_without_codes(&self, row: &ImportedOrder) -> Option<Position> {
+        let (position, units) = (self.sale.find_order(Id::new(row.id))?, self.sale.units()?);
+        let order = self.sale.log.order(position)?;
+        let is_bare = (order.state, order.buyer) == (State::Refunded, row.buyer)
+            && self.sale.units_of(position).is_empty();
+        let are_free = self.sale.picked(row.pick).iter().all(|&unit| units.is_free(unit));
+        (is_bare && are_free && row.quantity <= self.sale.available()).then_some(position)
+    }
+
+    /// Replaces an order that has ended, since it can take no units.
+    fn import_anew(&mut self, row: &ImportedOrder, position: Position) -> Result<Outcome, RequestError> {
+        self.may_store()?;
+        let order = self.sale.log.order(position);
+        let (ordered, data) = (order.map(|it| it.ordered), order.and_then(|it| it.data.map(<[u8]>::to_vec)));
+        self.forget(position);
+        self.import(&ImportedOrder { ordered, data: data.as_deref(), ..*row })
     }
 
     fn import_row(&mut self, row: &ImportedOrder) -> Result<Status, RequestError> {

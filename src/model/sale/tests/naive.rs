@@ -214,7 +214,11 @@ impl Naive {
             if at.is_none_or(|at| self.orders[at].state != Expired) {
                 return self.settings.limit;
             }
-            all.truncate(stored);
+            // The sale does not know when it sold what no order shows, unless that was in the latest period.
+            let latest = all.iter().map(|&(made_ms, _)| self.period_of(made_ms)).max();
+            for (made_ms, _) in all[stored..].iter_mut().filter(|it| Some(self.period_of(it.0)) != latest) {
+                *made_ms = self.orders[at.unwrap()].created_ms;
+            }
         }
         all.iter().filter(|&&(made_ms, _)| self.period_of(made_ms) == period).map(|&(_, units)| units).sum()
     }

@@ -93,7 +93,7 @@ impl LentRights {
             .skip(1)
             .map(|rules| [b"(", &*rules.join(&b' '), b")"].concat());
         let lent = Self { own: own.collect() };
-        user.add_rules(&[b"(~* +seckill.apply +xadd +xgroup +decr +decrby +pexpireat +del +select)"])
+        user.add_rules(&[b"(~* +seckill.apply +xadd +xgroup +decr +decrby +pexpireat +del +unlink +select)"])
             .then_some(lent)
     }
 }

@@ -167,6 +167,7 @@ fn a_ban_on_writes_holds_everywhere_and_other_categories_where_a_module_can_set_
 fn the_aof_replays_whatever_the_default_user_may_do_and_its_rights_stay_as_they_were() {
     let builder =
         Server::builder().set("appendonly yes\nappendfsync always\nuser admin on >secret +@all ~* &*");
+    let builder = builder.set("lazyfree-lazy-expire yes");
     for rules in ["off", "off +@all ~*", "on nopass +@all ~app:*", "on nopass +@all -seckill.apply ~*"] {
         let mut server = builder.clone().set(format!("user default {rules}")).start();
         let look = |server: &Server, lines: &[&str]| {
@@ -177,6 +178,11 @@ fn the_aof_replays_whatever_the_default_user_may_do_and_its_rights_stay_as_they_
             admin.pipeline(["DEBUG DIGEST", "ACL LIST", "SECKILL.ORDER sale o", "XLEN events"])
         };
         let writes = [
+            // The stream expires as the module opens it, and the server then adds its own `UNLINK`.
+            "DEBUG SET-ACTIVE-EXPIRE 0",
+            "XADD events * old entry",
+            "PEXPIRE events 1",
+            "DEBUG SLEEP 0.003",
             "SECKILL.CREATE sale 5 STREAM events",
             "SECKILL.DECR sale ORDER o",
             "SET counter 5",

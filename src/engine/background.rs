@@ -3,7 +3,7 @@
 use super::due_work;
 use super::expiry::search;
 use super::host::Host;
-use super::lock::{handover, removed_keys, renewal};
+use super::lock::{arrivals, handover, removed_keys, renewal};
 use super::sale::events;
 use super::scheduler::Lane;
 use super::state::Engine;
@@ -59,6 +59,7 @@ fn perform<H: Host>(engine: &mut Engine<H>, host: &mut H, lane: Lane, id: u64) {
         Lane::Deadline | Lane::Resume | Lane::Retry => _ = due_work::run(engine, host, id),
         Lane::PollStream => due_work::poll_stream(engine, host, id),
         Lane::Search => search::step(walk, &mut shared.tracking, &mut shared.scheduler, host),
+        Lane::Arrivals => arrivals::record_leases(locks, shared, host),
         Lane::CleanUp => {
             shared.tracking.drop_freed(&mut shared.scheduler);
             locks.watchdogs.discard_ended(&mut shared.scheduler);

@@ -1,8 +1,8 @@
 //! What a host tells the engine. After each call, and after each command, it must call `catch_up`.
 
 use super::host::{ClientId, Db, Host};
-use super::lock::removed_keys;
 use super::lock::waiters::Dismissal;
+use super::lock::{arrivals, removed_keys};
 use super::reply::Reply;
 use super::safety::Start;
 use super::safety::state_file::Storage;
@@ -55,6 +55,9 @@ impl<H: Host> Engine<H> {
     pub fn on_arrival<T: ModuleType>(&mut self, host: &mut H, stored: &mut Stored<T>, db: Db, name: &[u8]) {
         replay::follow(self, stored, db, name);
         self.shared.safety.count_write(host, replay::subject_of(T::KIND));
+        if T::KIND == TypeKind::Lock {
+            arrivals::note(&mut self.locks, &mut self.shared, db, name);
+        }
     }
 
     /// A database, or every one, was flushed or swapped with another.

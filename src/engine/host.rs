@@ -196,6 +196,8 @@ pub trait Host: Sized {
     fn is_aof_syncing(&mut self) -> bool;
     /// Whether the file has every write so far. It is slow.
     fn is_aof_written(&mut self) -> bool;
+    /// Whether the last attempt to write it has failed. It is slow.
+    fn has_aof_failed(&mut self) -> bool;
     /// The number of the AOF's last part and its size. The pair only rises.
     fn aof_position(&mut self) -> [u64; 2];
 

@@ -47,10 +47,12 @@ pub enum Lane {
     Search,
     /// Freeing what was kept about values and watches that are gone. It has no id.
     CleanUp,
+    /// Recording the leases of locks that came whole. It has no id.
+    Arrivals,
 }
 
 impl Lane {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::Renew,
         Self::LastLease,
         Self::Serve,
@@ -62,6 +64,7 @@ impl Lane {
         Self::PollStream,
         Self::Search,
         Self::CleanUp,
+        Self::Arrivals,
     ];
 
     /// These are due at stored times, such as a key's expiry. The others wait for a length of time, which a
@@ -72,7 +75,7 @@ impl Lane {
 
     /// Tasks that may write must not run on a replica, while loading or in a write pause.
     fn may_write(self) -> bool {
-        !matches!(self, Self::Dismiss | Self::Yield | Self::CleanUp)
+        !matches!(self, Self::Dismiss | Self::Yield | Self::CleanUp | Self::Arrivals)
     }
 }
 

@@ -8,6 +8,7 @@ impl<H: Host> Engine<H> {
         let own = vec![
             ("tasks", self.shared.scheduler.len()),
             ("sales with unsent events", self.sales.unsent.len()),
+            ("locks that have arrived", self.locks.arrivals.len()),
             ("walks", self.walk.iter().count()),
         ];
         let locks = &self.locks;

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_int};
+use std::io::ErrorKind;
 use std::ptr;
 use std::time::Instant;
 
@@ -17,6 +18,7 @@ use super::module::Module;
 use super::options::Options;
 use super::sentinels::Sentinels;
 use super::server_settings::ServerSettings;
+use super::state_file::MappedFile;
 use super::string::Str;
 use super::timer::Timer;
 use super::{config, events, guard, module_type, persistence, registration, requirements};
@@ -69,15 +71,20 @@ fn load(mut ctx: Ctx, argument_count: c_int) -> Result<(), String> {
         return Err("it takes no arguments".to_owned());
     }
     let module = new_module(&mut ctx).install();
+    let settings = module.host.settings.borrow();
+    let file = MappedFile::open(&settings.state_file);
+    if file.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock) {
+        let path = settings.state_file.display();
+        return Err(format!("another running server uses {path}: give each server its own port or dir"));
+    }
     config::register(&ctx)?;
     registration::register_commands(&ctx, NAME)?;
     module.encoded.prepare(&mut ctx);
     module_type::register::<Lock>(&ctx)?;
     module_type::register::<Sale>(&ctx)?;
     events::subscribe(&ctx)?;
-    let settings = module.host.settings.borrow();
     let (start, state_file) =
-        (persistence::find_start(&ctx, &settings), module.persistence.open_state_file(&settings));
+        (persistence::find_start(&ctx, &settings), module.persistence.use_state_file(&settings, file));
     module.enter(ctx, |engine, server| engine.on_start(server, state_file, &start));
     Ok(())
 }

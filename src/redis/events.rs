@@ -14,6 +14,7 @@ use super::log::printable;
 use super::module::Module;
 use super::persistence;
 use super::server_settings::ServerSettings;
+use super::state_file::MappedFile;
 use super::string::bytes_of;
 use crate::engine::host::{ClientId, Host};
 use crate::engine::reply::Reply;
@@ -66,7 +67,8 @@ fn on_config(module: &'static Module, ctx: &mut Ctx) {
     let settings = module.host.settings.borrow();
     module.enter(*ctx, |engine, server| {
         if settings.state_file != before.state_file {
-            engine.shared.safety.move_state_file(module.persistence.open_state_file(&settings));
+            let file = MappedFile::open(&settings.state_file);
+            engine.shared.safety.move_state_file(module.persistence.use_state_file(&settings, file));
         }
         engine.on_change_of_setup(server);
     });
@@ -142,7 +144,7 @@ pub unsafe extern "C" fn on_event(
                 module.persistence.on_saving(safety, &module.host.settings.borrow(), step);
             }
             (raw::REDISMODULE_EVENT_LOADING, step) => module.enter(ctx, |engine, server| {
-                module.persistence.on_loading(&mut engine.shared.safety, server, step)
+                module.persistence.on_loading(&mut engine.shared.safety, server, &module.host, step)
             }),
             (raw::REDISMODULE_EVENT_SHUTDOWN, _) => module.enter(ctx, |engine, server| {
                 persistence::shut_down(&mut engine.shared.safety, server, &ctx, &module.host)

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::acl::User;
 use super::blocking::{self, Blocked};
-use super::call::{self, CallMode};
+use super::call::{self, CallMode, ServerInfo};
 use super::cluster::{self, Importing};
 use super::context::Ctx;
 use super::filter::Filter;
@@ -304,6 +304,10 @@ impl Host for Server {
 
     fn is_aof_written(&mut self) -> bool {
         call::has_no_aof_work(c"aof_buffer_length")
+    }
+
+    fn has_aof_failed(&mut self) -> bool {
+        ServerInfo::read(c"persistence").field(c"aof_last_write_status") == Some("err")
     }
 
     fn aof_position(&mut self) -> [u64; 2] {

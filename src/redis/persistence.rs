@@ -1,6 +1,7 @@
 //! Telling the engine what the server loads and saves.
 
 use std::cell::{Cell, RefCell};
+use std::io;
 
 use redis_module::raw;
 
@@ -18,9 +19,10 @@ use crate::engine::safety::{Safety, Start};
 #[derive(Default)]
 pub struct Persistence {
     pub has_state_file: Cell<bool>,
-    /// The RDB file when the running save began. A save for a replica or for the AOF may leave it alone.
+    /// The RDB file when the running save began. A save for a replica may leave it alone.
     snapshot_before: Cell<Option<(u64, i64, i64)>>,
-    is_saving_in_place: Cell<bool>,
+    /// How the running save began.
+    first_step: Cell<u64>,
     is_loading_copy: Cell<bool>,
     lent_rights: RefCell<Option<LentRights>>,
 }
@@ -44,8 +46,11 @@ pub fn shut_down(safety: &mut Safety, host: &mut impl Host, ctx: &Ctx, state: &H
 }
 
 impl Persistence {
-    pub fn open_state_file(&self, settings: &ServerSettings) -> Box<dyn Storage> {
-        let file = MappedFile::open(&settings.state_file);
+    pub fn use_state_file(
+        &self,
+        settings: &ServerSettings,
+        file: io::Result<MappedFile>,
+    ) -> Box<dyn Storage> {
         self.has_state_file.set(file.is_ok());
         match file {
             Ok(file) => Box::new(file),
@@ -64,20 +69,26 @@ impl Persistence {
     pub fn on_saving(&self, safety: &mut Safety, settings: &ServerSettings, step: u64) {
         match step {
             raw::REDISMODULE_SUBEVENT_PERSISTENCE_ENDED => {
-                if self.is_saving_in_place.get() || self.snapshot_before.get() != settings.snapshot_version()
-                {
+                let is_snapshot = match self.first_step.get() {
+                    raw::REDISMODULE_SUBEVENT_PERSISTENCE_SYNC_RDB_START => true,
+                    raw::REDISMODULE_SUBEVENT_PERSISTENCE_RDB_START => {
+                        self.snapshot_before.get() != settings.snapshot_version()
+                    }
+                    _ => false,
+                };
+                if is_snapshot {
                     safety.note_snapshot(settings.snapshot_id());
                 }
             }
             raw::REDISMODULE_SUBEVENT_PERSISTENCE_FAILED => {}
             _ => {
-                self.is_saving_in_place.set(step == raw::REDISMODULE_SUBEVENT_PERSISTENCE_SYNC_RDB_START);
+                self.first_step.set(step);
                 self.snapshot_before.set(settings.snapshot_version());
             }
         }
     }
 
-    pub fn on_loading(&self, safety: &mut Safety, host: &mut impl Host, step: u64) {
+    pub fn on_loading(&self, safety: &mut Safety, host: &mut impl Host, state: &HostState, step: u64) {
         let has_ended = [raw::REDISMODULE_SUBEVENT_LOADING_ENDED, raw::REDISMODULE_SUBEVENT_LOADING_FAILED]
             .contains(&step);
         safety.set_loading(!has_ended);
@@ -88,7 +99,7 @@ impl Persistence {
         }
         let was_copy = self.is_loading_copy.replace(step == raw::REDISMODULE_SUBEVENT_LOADING_REPL_START);
         if was_copy && step == raw::REDISMODULE_SUBEVENT_LOADING_ENDED {
-            safety.note_full_copy(host);
+            safety.note_full_copy(host, state.settings.borrow().snapshot_id());
         }
     }
 }

@@ -20,9 +20,8 @@ pub struct ServerSettings {
     pub may_evict: bool,
     pub cluster_timeout_ms: u64,
     pub state_file: PathBuf,
-    /// `None` if their names are unknown.
-    snapshot: Option<PathBuf>,
-    aof_manifest: Option<PathBuf>,
+    snapshot: PathBuf,
+    aof_manifest: PathBuf,
 }
 
 impl ServerSettings {
@@ -35,13 +34,18 @@ impl ServerSettings {
         let policy = get("appendfsync");
         let is_always = policy.as_deref() == Some("always");
         let syncs_every_write = is_always && get("no-appendfsync-on-rewrite").as_deref() == Some("no");
-        let (folder, snapshot) = (env::current_dir().unwrap_or_default(), get("dbfilename"));
+        let folder = env::current_dir().unwrap_or_default();
+        let [snapshot, aof_folder, aof] = [
+            ("dbfilename", "dump.rdb"),
+            ("appenddirname", "appendonlydir"),
+            ("appendfilename", "appendonly.aof"),
+        ]
+        .map(|(name, usual)| get(name).unwrap_or_else(|| usual.to_owned()));
         let info = ServerInfo::read(c"server");
         let port = info.field(c"tcp_port").unwrap_or("0");
         // Redis 7 writes the AOF before its I/O threads answer. Valkey does so only with `always`.
         let threads_answer_first =
             if info.field(c"valkey_version").is_some() { !is_always } else { server_version() >= (8, 0, 0) };
-        let aof = get("appenddirname").zip(get("appendfilename"));
         Self {
             has_io_threads,
             aof_mode: match syncs_every_write {
@@ -50,26 +54,24 @@ impl ServerSettings {
                 false => AofMode::MayBePutOff,
             },
             syncs_in_background: policy.is_none_or(|policy| policy == "everysec"),
-            saves_snapshots: get("save").is_some_and(|points| !points.is_empty()),
+            saves_snapshots: get("save").is_none_or(|points| !points.is_empty()),
             may_evict: get("maxmemory-policy").as_deref() != Some("noeviction"),
             cluster_timeout_ms: get("cluster-node-timeout").and_then(|ms| ms.parse().ok()).unwrap_or(15_000),
-            state_file: folder
-                .join(format!("seckill-{port}-{}.state", snapshot.as_deref().unwrap_or("dump.rdb"))),
-            snapshot: snapshot.map(|name| folder.join(name)),
-            aof_manifest: aof.map(|(within, name)| folder.join(within).join(format!("{name}.manifest"))),
+            state_file: folder.join(format!("seckill-{port}-{snapshot}.state")),
+            snapshot: folder.join(snapshot),
+            aof_manifest: folder.join(aof_folder).join(format!("{aof}.manifest")),
         }
     }
 
-    /// Where the RDB file's name is unknown, every snapshot has the same id.
     pub fn snapshot_id(&self) -> u64 {
-        self.snapshot.as_deref().map_or(0, state_file::snapshot_id)
+        state_file::snapshot_id(&self.snapshot)
     }
 
     pub fn snapshot_version(&self) -> Option<(u64, i64, i64)> {
-        state_file::version_of(self.snapshot.as_deref()?)
+        state_file::version_of(&self.snapshot)
     }
 
     pub fn aof_position(&self) -> [u64; 2] {
-        self.aof_manifest.as_deref().map_or([0, 0], state_file::aof_position)
+        state_file::aof_position(&self.aof_manifest)
     }
 }

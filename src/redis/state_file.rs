@@ -6,15 +6,25 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use memmap2::MmapMut;
+use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::io::Errno;
 
 use crate::engine::safety::state_file::{FILE_BYTES, Storage, stable_hash};
 
-pub struct MappedFile(MmapMut);
+pub struct MappedFile {
+    map: MmapMut,
+    /// Closing it would end the lock.
+    _locked: File,
+}
 
 impl MappedFile {
-    /// A file of another size is replaced.
+    /// A file of another size is replaced. It fails with `WouldBlock` if another server has the file.
     pub fn open(path: &Path) -> io::Result<Self> {
         let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        // Unlike `File::try_lock`, this lock is not passed to a saving child, which can outlive its server.
+        if fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) == Err(Errno::WOULDBLOCK) {
+            return Err(Errno::WOULDBLOCK.into());
+        }
         if file.metadata()?.len() != FILE_BYTES as u64 {
             // Real zeros, since a store into a hole of a full disk would kill the process.
             file.set_len(0)?;
@@ -22,19 +32,19 @@ impl MappedFile {
             file.sync_all()?;
             File::open(path.parent().unwrap_or(path))?.sync_all()?;
         }
-        // SAFETY: the file is this server's own, by its port. Only the server's saving child also writes to
+        // SAFETY: the file is this server's own, by its lock. Only the server's saving child also writes to
         // it, and only numbers that this process reads at start-up alone.
-        unsafe { MmapMut::map_mut(&file) }.map(Self)
+        unsafe { MmapMut::map_mut(&file) }.map(|map| Self { map, _locked: file })
     }
 }
 
 impl Storage for MappedFile {
     fn bytes(&mut self) -> &mut [u8; FILE_BYTES] {
-        self.0.first_chunk_mut().expect("the file has that size")
+        self.map.first_chunk_mut().expect("the file has that size")
     }
 
     fn sync(&mut self) {
-        if let Err(cause) = self.0.flush() {
+        if let Err(cause) = self.map.flush() {
             super::log::warn(&format!("Could not sync the state file: {cause}"));
         }
     }

@@ -21,6 +21,7 @@
 //! lengthens their leases from the timer. `removed_keys` ends the watches of a lock that has left its key.
 
 pub mod acquire;
+pub(super) mod arrivals;
 pub(super) mod handover;
 pub(super) mod open_lock;
 mod queue;

@@ -57,6 +57,10 @@ pub struct Persistence {
     /// Replies may be ahead of an AOF that is on, until the server says that it has written everything.
     pub is_aof_behind: bool,
     has_aof_grown: bool,
+    /// The counts when the AOF was last seen to have every write.
+    writes_seen_in_aof: [u64; 2],
+    /// Whether the last loading brought any value.
+    has_loaded: [bool; 2],
     pub is_loading: bool,
 }
 
@@ -64,7 +68,8 @@ impl Persistence {
     /// Gives what each subject has lost, and then takes the data that is loaded as all that there is.
     pub fn start(&mut self, file: &mut StateFile, start: &Start) -> [Option<Loss>; 2] {
         let losses = SUBJECTS.map(|subject| find_loss(file, start, subject).filter(|_| start.is_start_up));
-        *self = Self { writes: SUBJECTS.map(|subject| file.get(WRITES.at(subject))), ..Self::default() };
+        let writes = SUBJECTS.map(|subject| file.get(WRITES.at(subject)));
+        *self = Self { writes, writes_seen_in_aof: writes, ..Self::default() };
         file.set(BOOT_ID, start.boot_id);
         match start.aof_position {
             Some(position) => {
@@ -72,15 +77,11 @@ impl Persistence {
                 set_aof_position(file, position);
             }
             None => {
-                self.mark_aof_as_behind(file);
+                mark_aof_as_behind(file, writes);
                 self.note_snapshot(file, start.snapshot_id);
             }
         }
         losses
-    }
-
-    pub fn has_ever_written(&self) -> bool {
-        self.writes != [0; 2]
     }
 
     #[inline(always)]
@@ -96,6 +97,7 @@ impl Persistence {
     #[cold]
     fn prepare(&mut self, file: &mut StateFile, host: &mut impl Host, subject: usize) -> bool {
         if self.is_loading {
+            self.has_loaded[subject] = true;
             return false;
         }
         if self.mode != AofMode::Synced {
@@ -107,21 +109,11 @@ impl Persistence {
             self.is_aof_behind |=
                 self.mode == AofMode::AfterReplies || self.is_prepared == [false; 2] && host.is_aof_syncing();
             if self.is_aof_behind {
-                self.mark_aof_as_behind(file);
+                mark_aof_as_behind(file, self.writes);
             }
         }
         (self.is_prepared[subject], self.has_aof_grown) = (true, true);
         true
-    }
-
-    /// From here on the AOF is known to have only the writes so far.
-    fn mark_aof_as_behind(&mut self, file: &mut StateFile) {
-        if file.get(AOF_HAS_ALL) != 0 {
-            SUBJECTS
-                .into_iter()
-                .for_each(|subject| file.set(WRITES_IN_AOF.at(subject), self.writes[subject]));
-            file.set(AOF_HAS_ALL, 0);
-        }
     }
 
     /// A turn of the event loop begins, so the server has written the AOF unless it put that off.
@@ -152,7 +144,7 @@ impl Persistence {
         let mode = host.aof_mode();
         if mode != self.mode {
             if mode == AofMode::Off {
-                self.mark_aof_as_behind(file);
+                mark_aof_as_behind(file, self.writes);
             }
             self.is_aof_behind = mode != AofMode::Off && file.get(AOF_HAS_ALL) == 0;
             (self.mode, self.is_prepared, self.has_aof_grown) = (mode, [false; 2], true);
@@ -162,15 +154,48 @@ impl Persistence {
             // The next turn has to begin with `begin_turn`.
             host.report_wakes();
         }
-        if mode != AofMode::Off && !self.is_loading && self.has_aof_grown && self.has_ever_written() {
-            // A write of this turn is not in the file yet, so look once more.
-            self.has_aof_grown = !host.is_aof_written();
-            set_aof_position(file, host.aof_position());
+        if mode != AofMode::Off && !self.is_loading && self.has_aof_grown {
+            self.measure_aof(file, host);
         }
     }
 
+    fn measure_aof(&mut self, file: &mut StateFile, host: &mut impl Host) {
+        let is_written = host.is_aof_written();
+        if is_written {
+            self.writes_seen_in_aof = self.writes;
+        } else if host.has_aof_failed() {
+            // The server has sent the replies of the writes that its disk refused.
+            self.is_aof_behind = true;
+            mark_aof_as_behind(file, self.writes_seen_in_aof);
+        }
+        // There is none to be found before the server has made it, or after `CONFIG SET dir`.
+        let position = Some(host.aof_position()).filter(|&position| position != [0, 0]);
+        position.inspect(|&position| set_aof_position(file, position));
+        // A write of this turn is not in the file yet, so look once more.
+        self.has_aof_grown = !is_written || position.is_none();
+    }
+
     pub fn set_loading(&mut self, is_loading: bool) {
-        (self.is_loading, self.is_prepared) = (is_loading, [false; 2]);
+        // Loading may cut a torn command off the AOF.
+        (self.is_loading, self.is_prepared, self.has_aof_grown) = (is_loading, [false; 2], true);
+        if is_loading {
+            self.has_loaded = [false; 2];
+        }
+    }
+
+    /// A primary's full copy counts as a write, so whatever this server saved before is out of date.
+    pub fn note_full_copy(&mut self, file: &mut StateFile, host: &mut impl Host, snapshot_id: u64) {
+        self.follow_aof(file, host);
+        let has_written = self.writes != [0; 2];
+        for subject in [Subject::Sales, Subject::Locks] {
+            if has_written || self.has_loaded[subject as usize] {
+                self.count_write(file, host, subject);
+            }
+        }
+        // A copy that came through the disk has replaced the snapshot.
+        if snapshot_id != 0 && snapshot_id != file.get(SNAPSHOT_ID) {
+            self.note_snapshot(file, snapshot_id);
+        }
     }
 
     /// A snapshot with every write so far is in place.
@@ -194,6 +219,14 @@ impl Persistence {
         for subject in SUBJECTS.into_iter().filter(|&subject| self.writes[subject] != 0) {
             file.set(WRITES.at(subject), self.writes[subject].wrapping_add(1));
         }
+    }
+}
+
+/// From here on the AOF is known to have only that many writes.
+fn mark_aof_as_behind(file: &mut StateFile, writes: [u64; 2]) {
+    if file.get(AOF_HAS_ALL) != 0 {
+        WRITES_IN_AOF.fields().zip(writes).for_each(|(field, count)| file.set(field, count));
+        file.set(AOF_HAS_ALL, 0);
     }
 }
 

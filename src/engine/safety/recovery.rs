@@ -89,6 +89,8 @@ impl Safety {
     pub(in crate::engine) fn review(&mut self, host: &mut impl Host, now_ms: u64) {
         self.persistence.follow_aof(&mut self.file, host);
         self.leases.clear_ended(now_ms);
+        // A reload comes in the same command as its flush.
+        self.before_flush = None;
         if !self.has_lost_writes() {
             self.losses.set(&mut self.file, REPLICA_HAS_THEM, false);
         }
@@ -180,12 +182,9 @@ impl Safety {
         self.publish(host);
     }
 
-    /// This replica has loaded a full copy of its primary. Whatever it saved before is out of date.
-    pub fn note_full_copy(&mut self, host: &mut impl Host) {
-        self.persistence.follow_aof(&mut self.file, host);
-        if self.persistence.has_ever_written() {
-            [Subject::Sales, Subject::Locks].into_iter().for_each(|subject| self.count_write(host, subject));
-        }
+    /// This replica has loaded a full copy of its primary, and now has this snapshot.
+    pub fn note_full_copy(&mut self, host: &mut impl Host, snapshot_id: u64) {
+        self.persistence.note_full_copy(&mut self.file, host, snapshot_id);
         self.losses.set(&mut self.file, BY_REFUSAL, false);
     }
 

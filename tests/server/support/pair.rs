@@ -9,6 +9,7 @@ use harness::{Client, Reply, Server, ServerBuilder, wait_until};
 use super::connection::{Connection, Way};
 use super::pattern::Bindings;
 use super::replicas::bring_in_step;
+use super::steps::wait_for_stat;
 use super::witness::Witness;
 
 /// Plays a transcript on a pair of its own.
@@ -112,6 +113,7 @@ impl Pair {
     pub(super) fn restart(&mut self) {
         self.assert_no_panics();
         self.disconnect();
+        wait_for_stat(&mut self.primary.client(), "aof_behind", 0);
         self.primary.restart();
     }
 

@@ -282,6 +282,10 @@ impl Host for FakeHost {
         self.is_aof_written
     }
 
+    fn has_aof_failed(&mut self) -> bool {
+        false
+    }
+
     fn aof_position(&mut self) -> [u64; 2] {
         self.aof_position
     }

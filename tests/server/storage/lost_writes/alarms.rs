@@ -4,12 +4,15 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use harness::{Server, project_root, wait_for, wait_until};
+use harness::{Server, module_path, project_root, server_binary, wait_for, wait_until};
 use tempfile::TempDir;
 
-use super::{WITH_AOF, WITH_SNAPSHOTS, assert_refused, assert_stopped, in_mid_sale, read, with};
+use super::{
+    WITH_AOF, WITH_SNAPSHOTS, assert_goes_on, assert_refused, assert_stopped, in_mid_sale, read, state_file,
+    with,
+};
 use crate::support::replicas::{missing_on, winners_during};
-use crate::support::steps::{in_background, numbered, prepare};
+use crate::support::steps::{in_background, numbered, prepare, wait_for_stat};
 
 #[test]
 fn a_crash_on_redis_defaults() {
@@ -160,5 +163,55 @@ fn a_crash_while_a_slow_disk_holds_the_aof_back() {
         server.restart();
         (server.client().call("SECKILL.ORDER s o5") == "nil").then_some(server)
     });
+    assert_stopped(&server);
+}
+
+#[test]
+fn a_stop_while_the_disk_refuses_the_aof() {
+    let folder = TempDir::new().unwrap();
+    let library = build_bad_disk(&folder);
+    for stop in [Server::kill, |server: &mut Server| server.shut_down("SHUTDOWN")] {
+        let mut server = in_mid_sale(with("appendonly yes\nappendfsync no").io_threads(1).preload(&library));
+        let mut client = server.client();
+        assert_eq!(client.call("SECKILL.DECR s ORDER no-room"), "[OK 5 1]");
+        wait_for_stat(&mut client, "aof_behind", 1);
+        stop(&mut server);
+        server.restart();
+        assert_stopped(&server);
+    }
+}
+
+#[test]
+fn a_start_in_the_new_folder_after_config_set_dir_left_the_aof_behind() {
+    let mut server = in_mid_sale(with(WITH_AOF).set("enable-protected-configs yes"));
+    let folder = server.dir().join("new");
+    fs::create_dir(&folder).unwrap();
+    prepare(&mut server.client(), [format!("CONFIG SET dir {}", folder.display())]);
+    server.shut_down("SHUTDOWN");
+    server.configure("dir new");
+    server.restart();
+    assert_stopped(&server);
+}
+
+#[test]
+fn a_second_start_of_a_running_server_fails_and_hides_no_loss() {
+    let mut server = in_mid_sale(with(WITH_SNAPSHOTS));
+    let mut second = Command::new(server_binary());
+    second.args(["--bind", "127.0.0.1", "--port", &server.port().to_string(), "--loadmodule"]);
+    let state = fs::read(state_file(&server)).unwrap();
+    assert!(!second.arg(module_path()).current_dir(server.dir()).output().unwrap().status.success());
+    assert!(fs::read(state_file(&server)).unwrap() == state);
+    server.restart();
+    assert_stopped(&server);
+}
+
+#[test]
+fn shutdown_nosave_where_config_is_taken_away() {
+    let mut server = in_mid_sale(with(WITH_SNAPSHOTS).set("rename-command CONFIG \"\""));
+    assert_eq!(in_background(&mut server.client(), "BGSAVE"), "ok");
+    server.restart();
+    assert_goes_on(&server, 6);
+    server.shut_down("SHUTDOWN NOSAVE");
+    server.restart();
     assert_stopped(&server);
 }

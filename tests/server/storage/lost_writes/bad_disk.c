@@ -1,6 +1,7 @@
-/* Preloaded into a server, to make its disk slow or to crash it at a chosen write. */
+/* Preloaded into a server, to make its disk slow or full, or to crash it at a chosen write. */
 
 #define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -16,8 +17,12 @@ int fdatasync(int file) {
     return fsync(file);
 }
 
-/* The order "fatal-order" never reaches the AOF. Other threads get time to send its reply first. */
+/* Two orders never reach the AOF. Before a crash, other threads get time to send the reply. */
 ssize_t write(int file, const void *bytes, size_t count) {
+    if (memmem(bytes, count, "no-room", 7)) {
+        errno = ENOSPC;
+        return -1;
+    }
     if (memmem(bytes, count, "fatal-order", 11)) {
         usleep(200000);
         raise(SIGKILL);

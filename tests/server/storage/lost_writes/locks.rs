@@ -6,7 +6,7 @@ use super::{WITH_AOF, assert_refused};
 use crate::storage::damaged::lock_from_the_future;
 use crate::support::commands::error_code;
 use crate::support::replicas::*;
-use crate::support::steps::{numbered, prepare, stat};
+use crate::support::steps::{numbered, prepare, stat, wait_for_stat};
 
 #[test]
 fn a_forgotten_lock_is_granted_again_only_when_its_lease_has_ended() {
@@ -112,4 +112,14 @@ fn the_fence_does_not_fall_after_a_promotion_with_the_clock_behind() {
     for replica in [early, late] {
         assert!(promote(&replica).call("SECKILL.LOCK l 1000")[1].int() > fence);
     }
+}
+
+#[test]
+fn a_lock_that_was_restored_is_barred_like_one_that_was_granted_here() {
+    let (source, mut target) = (Server::start(), Server::start());
+    let migrate = format!("MIGRATE 127.0.0.1 {} l 0 60000", target.port());
+    prepare(&mut source.client(), ["SECKILL.LOCK l 3600000", &migrate]);
+    wait_for_stat(&mut target.client(), "scheduled_tasks", 0);
+    target.restart();
+    assert_refused(&mut target.client(), "SECKILL.LOCK l 1000");
 }

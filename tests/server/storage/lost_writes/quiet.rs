@@ -7,6 +7,9 @@ use harness::{Server, Signal, module_path, wait_until};
 use super::{WITH_AOF, WITH_SNAPSHOTS, assert_goes_on, assert_stopped, in_mid_sale, read, state_file, with};
 use crate::support::steps::{in_background, prepare, wait_for_stat};
 
+/// A change of the settings makes the module do at once what it does at each cron.
+const TAKE_STOCK: &str = "CONFIG SET hz 20";
+
 const CLEAN_STOPS: [fn(&mut Server); 3] = [
     |server| server.shut_down("SHUTDOWN"),
     |server| server.stop_with(Signal::TERM),
@@ -208,5 +211,35 @@ fn a_crash_after_flushall() {
     let mut server = in_mid_sale(with(WITH_SNAPSHOTS));
     prepare(&mut server.client(), ["FLUSHALL"]);
     server.restart();
+    assert_goes_on(&server, 10);
+}
+
+#[test]
+fn a_second_crash_after_a_torn_command_was_cut_off_the_aof() {
+    let mut server = in_mid_sale(with(WITH_AOF));
+    server.kill();
+    let name = "appendonlydir/appendonly.aof.1.incr.aof";
+    fs::write(server.dir().join(name), [&read(&server, name)[..], b"*3\r\n$3\r\nSET"].concat()).unwrap();
+    server.restart();
+    prepare(&mut server.client(), [TAKE_STOCK]);
+    server.restart();
+    assert_goes_on(&server, 6);
+}
+
+#[test]
+fn a_crash_after_a_save_that_overtook_a_rewrite() {
+    let mut server = in_mid_sale(with("rdb-key-save-delay 300000"));
+    let mut client = server.client();
+    prepare(&mut client, ["BGREWRITEAOF", "SECKILL.DECR s", "CONFIG SET rdb-key-save-delay 0", "SAVE"]);
+    wait_until("the child has ended", || client.info_int("persistence", "aof_rewrite_in_progress") == 0);
+    server.restart();
+    assert_goes_on(&server, 5);
+}
+
+#[test]
+fn a_reload_long_after_flushall_has_ended_a_stop() {
+    let mut server = in_mid_sale(Server::builder());
+    server.restart();
+    prepare(&mut server.client(), ["FLUSHALL", TAKE_STOCK, "DEBUG RELOAD"]);
     assert_goes_on(&server, 10);
 }

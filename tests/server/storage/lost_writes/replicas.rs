@@ -2,7 +2,7 @@
 
 use harness::{Server, wait_until};
 
-use super::{WITH_SNAPSHOTS, assert_goes_on, assert_refused, assert_stopped};
+use super::{WITH_SNAPSHOTS, assert_goes_on, assert_refused, assert_stopped, in_mid_sale};
 use crate::support::replicas::*;
 use crate::support::steps::{prepare, stat, wait_for_stat};
 
@@ -109,5 +109,17 @@ fn a_replica_that_could_not_apply_a_write_has_lost_writes_until_a_full_copy() {
         assert_eq!(stat(&mut there, "lost_writes"), i64::from(!has_sale));
         promote(&replica);
         if has_sale { assert_goes_on(&replica, 6) } else { assert_stopped(&replica) }
+    }
+}
+
+#[test]
+fn a_crash_after_a_first_full_copy_is_a_loss_unless_the_copy_came_through_the_disk() {
+    for load in ["on-empty-db", "disabled"] {
+        let primary = in_mid_sale(defaults());
+        let mut replica = defaults().set(format!("repl-diskless-load {load}")).start();
+        follow(&replica, &primary);
+        promote(&replica);
+        replica.restart();
+        if load == "disabled" { assert_goes_on(&replica, 6) } else { assert_stopped(&replica) }
     }
 }

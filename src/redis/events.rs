@@ -144,7 +144,7 @@ pub unsafe extern "C" fn on_event(
                 module.persistence.on_saving(safety, &module.host.settings.borrow(), step);
             }
             (raw::REDISMODULE_EVENT_LOADING, step) => module.enter(ctx, |engine, server| {
-                module.persistence.on_loading(&mut engine.shared.safety, server, &module.host, step)
+                module.persistence.on_loading(engine, server, &module.host, step)
             }),
             (raw::REDISMODULE_EVENT_SHUTDOWN, _) => module.enter(ctx, |engine, server| {
                 persistence::shut_down(&mut engine.shared.safety, server, &ctx, &module.host)

@@ -12,6 +12,7 @@ use super::host::HostState;
 use super::log::warn;
 use super::server_settings::ServerSettings;
 use super::state_file::{self, MappedFile};
+use crate::engine::Engine;
 use crate::engine::host::Host;
 use crate::engine::safety::state_file::{InMemory, Storage};
 use crate::engine::safety::{Safety, Start};
@@ -27,10 +28,14 @@ pub struct Persistence {
     lent_rights: RefCell<Option<LentRights>>,
 }
 
+/// Redis 7.0 has no flag for this. A server accepts no client before it begins to load its data.
+fn is_start_up() -> bool {
+    ServerInfo::read(c"clients").field(c"connected_clients") == Some("0")
+}
+
 pub fn find_start(ctx: &Ctx, settings: &ServerSettings) -> Start {
     Start {
-        // Redis 7.0 has no flag for this. A server accepts no client before it has loaded its modules.
-        is_start_up: ServerInfo::read(c"clients").field(c"connected_clients") == Some("0"),
+        is_start_up: is_start_up(),
         boot_id: state_file::boot_id(),
         snapshot_id: settings.snapshot_id(),
         aof_position: ctx.has_any(raw::REDISMODULE_CTX_FLAGS_AOF).then(|| settings.aof_position()),
@@ -88,7 +93,8 @@ impl Persistence {
         }
     }
 
-    pub fn on_loading(&self, safety: &mut Safety, host: &mut impl Host, state: &HostState, step: u64) {
+    pub fn on_loading<H: Host>(&self, engine: &mut Engine<H>, host: &mut H, state: &HostState, step: u64) {
+        let (now_ms, safety) = (engine.now_ms(), &mut engine.shared.safety);
         let has_ended = [raw::REDISMODULE_SUBEVENT_LOADING_ENDED, raw::REDISMODULE_SUBEVENT_LOADING_FAILED]
             .contains(&step);
         safety.set_loading(!has_ended);
@@ -96,6 +102,9 @@ impl Persistence {
             .replace((step == raw::REDISMODULE_SUBEVENT_LOADING_AOF_START).then(LentRights::lend).flatten());
         if !has_ended && step != raw::REDISMODULE_SUBEVENT_LOADING_REPL_START {
             safety.note_reload(host);
+        }
+        if step == raw::REDISMODULE_SUBEVENT_LOADING_RDB_START && !is_start_up() {
+            safety.note_return_to_snapshot(host, state.settings.borrow().snapshot_id(), now_ms);
         }
         let was_copy = self.is_loading_copy.replace(step == raw::REDISMODULE_SUBEVENT_LOADING_REPL_START);
         if was_copy && step == raw::REDISMODULE_SUBEVENT_LOADING_ENDED {

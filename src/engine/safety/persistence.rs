@@ -34,6 +34,7 @@ pub enum Loss {
     OtherData,
     NotInSnapshot,
     NotInAof,
+    Reloaded,
 }
 
 impl Loss {
@@ -43,6 +44,7 @@ impl Loss {
             Self::OtherData => "it started on other data than it had saved",
             Self::NotInSnapshot => "it stopped with writes that its snapshot does not have",
             Self::NotInAof => "it stopped with writes that its AOF may not have",
+            Self::Reloaded => "it loaded a snapshot that does not have them",
         }
     }
 }
@@ -196,6 +198,14 @@ impl Persistence {
         if snapshot_id != 0 && snapshot_id != file.get(SNAPSHOT_ID) {
             self.note_snapshot(file, snapshot_id);
         }
+    }
+
+    /// Gives what each subject loses when the running server loads this snapshot, and takes that as all.
+    pub fn go_back(&self, file: &mut StateFile, snapshot_id: u64) -> [Option<Loss>; 2] {
+        let start = Start { is_start_up: false, boot_id: file.get(BOOT_ID), snapshot_id, aof_position: None };
+        let losses = SUBJECTS.map(|subject| find_loss(file, &start, subject).and(Some(Loss::Reloaded)));
+        self.note_snapshot(file, snapshot_id);
+        losses
     }
 
     /// A snapshot with every write so far is in place.

@@ -215,6 +215,22 @@ impl Safety {
         }
     }
 
+    /// The running server loads this snapshot, which `DEBUG RELOAD NOSAVE` does without saving it first.
+    pub fn note_return_to_snapshot(&mut self, host: &mut impl Host, snapshot_id: u64, now_ms: u64) {
+        let [of_sales, of_locks] = self.persistence.go_back(&mut self.file, snapshot_id);
+        let Some(loss) = of_sales.or(of_locks) else { return };
+        if host.is_replica() {
+            // Its offset stays, so its primary will not send those writes again.
+            return self.note_unapplied_write(host, now_ms, None);
+        }
+        self.leases.start(&mut self.file, now_ms, of_locks.is_some());
+        if of_sales.is_some() {
+            self.losses.set(&mut self.file, BY_RESTART, true);
+        }
+        self.log_loss(host, Some(loss), now_ms);
+        self.publish(host);
+    }
+
     /// `SECKILL.RECOVER`.
     pub fn recover(&mut self, host: &mut impl Host) {
         if self.has_lost_writes() || self.losses.evicted_sales != 0 {

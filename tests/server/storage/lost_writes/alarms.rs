@@ -64,6 +64,21 @@ fn shutdown_nosave() {
 }
 
 #[test]
+fn a_reload_that_does_not_save_first() {
+    for settings in [WITH_SNAPSHOTS, WITH_AOF] {
+        let server = in_mid_sale(with(settings));
+        let mut client = server.client();
+        prepare(&mut client, ["SAVE", "DEBUG RELOAD NOSAVE"]);
+        assert_goes_on(&server, 6);
+        prepare(&mut client, ["SECKILL.LOCK l 600000 TOKEN first", "DEBUG RELOAD NOSAVE"]);
+        assert_stopped(&server);
+        assert_refused(&mut client, "SECKILL.LOCK l 600000 TOKEN second");
+        prepare(&mut client, ["SECKILL.RECOVER", "DEBUG RELOAD NOSAVE"]);
+        assert_goes_on(&server, 6);
+    }
+}
+
+#[test]
 fn an_aof_that_is_switched_on_in_the_configuration_file() {
     let mut server = in_mid_sale(with(WITH_SNAPSHOTS));
     server.shut_down("SHUTDOWN");

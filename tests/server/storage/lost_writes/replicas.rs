@@ -113,6 +113,18 @@ fn a_replica_that_could_not_apply_a_write_has_lost_writes_until_a_full_copy() {
 }
 
 #[test]
+fn a_replica_that_goes_back_to_its_snapshot_has_lost_writes() {
+    let (_primary, replica, mut client) = pair_in_step(patient());
+    let mut there = replica.client();
+    prepare(&mut there, ["DEBUG RELOAD"]);
+    assert_eq!(stat(&mut there, "lost_writes"), 0);
+    prepare(&mut client, ["SECKILL.DECR s"]);
+    prepare(&mut there, ["DEBUG RELOAD NOSAVE"]);
+    promote(&replica);
+    assert_stopped(&replica);
+}
+
+#[test]
 fn a_crash_after_a_first_full_copy_is_a_loss_unless_the_copy_came_through_the_disk() {
     for load in ["on-empty-db", "disabled"] {
         let primary = in_mid_sale(defaults());

@@ -12,9 +12,6 @@ use redis_module::raw;
 
 use super::context::{Ctx, server_version};
 
-/// At the lowest `hz`.
-const LONGEST_CRON_MS: u64 = 1000;
-
 pub struct Timer {
     /// A context that lives for good, since type callbacks have none.
     pub ctx: Ctx,
@@ -22,7 +19,9 @@ pub struct Timer {
     on_turn: raw::RedisModuleEventCallback,
     id: Option<raw::RedisModuleTimerID>,
     is_due_now: bool,
-    cron_ms: u64,
+    /// The time between two crons, once the first has run. Until then there is no timer, because a cluster's
+    /// replica that has just started counts as a primary, and would delete any expired key that a task opens.
+    cron_ms: Option<u64>,
     /// Hearing of each turn taxes it, so that is only while clients are blocked, and only if need be.
     hears_turns: bool,
     is_about_to_sleep: bool,
@@ -42,7 +41,7 @@ impl Timer {
             on_turn,
             id: None,
             is_due_now: false,
-            cron_ms: LONGEST_CRON_MS,
+            cron_ms: None,
             hears_turns: false,
             is_about_to_sleep: false,
             sleeps_past_new_timers: server_version() < (7, 2, 0),
@@ -52,7 +51,8 @@ impl Timer {
     /// Replaces the timer, or with `None` stops it. Each cron sets it afresh, so one that is due well after
     /// the next is not made at all. That saves work, and Redis 7.0 spins on a timer that is very far off.
     pub fn set(&mut self, delay_ms: Option<u64>) {
-        let (ctx, delay_ms) = (self.ctx.raw(), delay_ms.filter(|&ms| ms <= 2 * self.cron_ms));
+        let Some(cron_ms) = self.cron_ms else { return };
+        let (ctx, delay_ms) = (self.ctx.raw(), delay_ms.filter(|&ms| ms <= 2 * cron_ms));
         // SAFETY: a timer whose id is kept has not fired. Neither call runs a callback.
         unsafe {
             if let Some(id) = self.id.take() {
@@ -72,7 +72,7 @@ impl Timer {
     }
 
     pub fn note_cron(&mut self, hz: u64, has_blocked_clients: bool) {
-        self.cron_ms = LONGEST_CRON_MS / hz.max(1);
+        self.cron_ms = Some(1000 / hz.max(1));
         self.hear_turns(self.hears_turns && has_blocked_clients);
     }
 

@@ -3,3 +3,4 @@
 pub mod many_keys;
 mod moves;
 mod redirections;
+mod restarts;

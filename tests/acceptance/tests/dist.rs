@@ -84,7 +84,10 @@ fn an_archive_sells_a_unit() {
     run_in(project_root(), &["git", "archive", "--prefix=source/", "--output", &archive, "HEAD"]);
     run_in(&dir, &["tar", "-xf", &archive]);
     let destdir = format!("DESTDIR={}", dir.path().display());
-    run_in(dir.path().join("source"), &["make", "install", "CARGO_TARGET_DIR=target", &destdir]);
+    // Optimising takes most of a build's time, and finds no missing file.
+    let (no_lto, no_optimising) = ("CARGO_PROFILE_RELEASE_LTO=off", "CARGO_PROFILE_RELEASE_OPT_LEVEL=0");
+    let install = ["make", "install", "CARGO_TARGET_DIR=target", no_lto, no_optimising, &destdir];
+    run_in(dir.path().join("source"), &install);
     run_in(&dir, &["rm", "-rf", "source"]);
     assert_sells_a_unit(&dir.path().join("usr/local/lib/redis/modules/libseckill.so"));
 }

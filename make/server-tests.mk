@@ -1,6 +1,9 @@
 SERVER_TESTS := SECKILL_MODULE=$(MODULE) cargo test --locked --test server --
 
-.PHONY: test-io-threads test-valgrind samples
+.PHONY: test-server test-io-threads test-valgrind samples
+
+test-server: build server draw-python ## Run only the real-server tests (TESTS picks some by name)
+	$(SERVER_TESTS) --test-threads $(TEST_THREADS) $(TESTS)
 
 # Idle I/O threads spin, so two tests at once would starve each other on a small machine.
 test-io-threads: TESTS ?= cluster::many_keys held_replies::connections held_replies::which replication::nowait replication::events

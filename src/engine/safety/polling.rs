@@ -109,7 +109,15 @@ impl Safety {
             ),
         };
         let was_running = elapsed_ms <= LONGEST_CRON_GAP_MS && !self.persistence.is_loading;
-        self.replicas.run_grace((is_in_touch && was_running).then_some(elapsed_ms), grace_ms);
+        let may_run = is_in_touch && was_running && !self.asks_to_be_replaced();
+        self.replicas.run_grace(may_run.then_some(elapsed_ms), grace_ms);
+    }
+
+    /// Its errors tell an operator or the Sentinels to promote a replica, which they may do at any time.
+    fn asks_to_be_replaced(&self) -> bool {
+        self.config.stops_after_loss
+            && self.has_better_replica()
+            && (self.losses.are_sales_lost() || self.most_sentinels != 0)
     }
 
     /// A replica has come online, or gone.

@@ -3,11 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use harness::{Client, Server};
 
 use super::{assert_refuses, let_pass};
+use crate::support::commands::error_code;
 use crate::support::replicas::*;
 use crate::support::steps::{prepare, wait_for_stat};
 
@@ -136,4 +137,42 @@ fn a_primary_remembers_its_sentinels_through_a_restart_until_recover() {
     let start = Instant::now();
     drop(replica);
     assert_sells_a_grace_after(start, &mut client);
+}
+
+#[test]
+fn a_primary_that_asks_for_a_promotion_grants_no_lock_however_late_that_comes() {
+    let (mut primary, replica, _) = pair();
+    primary.kill();
+    primary.restart();
+    let_pass(GRACE_MS + 1000);
+    assert_eq!(error_code(&primary.client().call("SECKILL.LOCK l 600000")), "NOREPLICAS");
+    promote(&replica);
+    assert_eq!(replica.client().call("SECKILL.LOCK l 600000 TOKEN only")[0], "only");
+}
+
+/// Restarts the primary from a snapshot that has the whole sale, but lacks a lease.
+fn forget_a_lease(primary: &mut Server, lease_ms: u64) -> Client {
+    prepare(&mut primary.client(), ["SAVE".into(), format!("SECKILL.LOCK forgotten {lease_ms}")]);
+    primary.kill();
+    primary.restart();
+    primary.client()
+}
+
+#[test]
+fn a_forgotten_lease_delays_the_grace_while_sentinels_are_asked_for_a_failover() {
+    let (mut primary, replica, _) = pair();
+    let _before = FakeSentinel::watching(&primary, 1);
+    let_pass(SILENCE_MS);
+    let start = Instant::now();
+    let mut client = forget_a_lease(&mut primary, 2 * GRACE_MS);
+    let _after = FakeSentinel::watching(&primary, 1);
+    promote(&replica);
+    assert_sells_a_grace_after(start + Duration::from_millis(2 * GRACE_MS), &mut client);
+}
+
+#[test]
+fn a_forgotten_lease_costs_other_names_one_grace_where_nobody_is_asked_for_a_failover() {
+    let (mut primary, _replica, _) = pair();
+    let start = Instant::now();
+    assert_sells_a_grace_after(start, &mut forget_a_lease(&mut primary, 3_600_000));
 }

@@ -1,7 +1,10 @@
 //! A primary on default settings loses its replica, with and without Sentinels or a cluster around it.
 
+use super::disk::Disk;
 use crate::engine::Engine;
 use crate::engine::host::ClusterPeers;
+use crate::engine::safety::Start;
+use crate::server::Server;
 use crate::world::World;
 
 const GRACE_MS: u64 = 15_000;
@@ -33,7 +36,16 @@ fn assert_resumes_after(world: &mut World, length_ms: u64) {
     assert_eq!((buy(world).as_str(), world.primary.info("replicas_missing")), ("OK", 0));
 }
 
+fn start_without_data(world: &mut World, disk: &Disk) {
+    world.primary = Server::new(&world.clock, 0);
+    let start = Start { is_start_up: true, boot_id: 1, snapshot_id: 0, aof_position: None };
+    world.primary.callback(|engine, host| engine.on_start(host, disk.map(), &start));
+}
+
 pub fn play(world: &mut World) {
+    let disk = Disk::default();
+    world.detach_replica();
+    start_without_data(world, &disk);
     world.call("seckill.create s 99");
     lose_replica(world);
     assert_resumes_after(world, GRACE_MS);
@@ -63,5 +75,11 @@ pub fn play(world: &mut World) {
     assert_refuses_for(world, 1000);
     world.call("seckill.recover");
     assert_eq!(buy(world), "OK");
+
+    // A primary that has lost its sales asks for a promotion, however long that takes.
+    lose_replica(world);
+    start_without_data(world, &disk);
+    world.run_for(3 * GRACE_MS);
+    assert_eq!(world.call("seckill.lock l 1000").status(), "NOREPLICAS");
     world.attach_replica();
 }

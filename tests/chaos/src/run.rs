@@ -131,6 +131,8 @@ fn assert_servers_are_sound(topology: &Topology) {
         let log = server.log();
         let alarm = log
             .lines()
+            // Valkey replicates this command, and a replica that replays it late finds that roles have changed.
+            .filter(|line| !line.ends_with("after processing the command 'cluster|setslot'"))
             .find(|line| ["panic", "BUG REPORT", "CRITICAL"].iter().any(|word| line.contains(word)));
         assert_eq!(alarm, None, "in the log of port {}", server.port());
     }

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use fastrand::Rng;
-use harness::wait_until;
+use harness::{is_late_slot_change, wait_until};
 
 use crate::audit::{Finding, audit, longest_pause};
 use crate::books::Books;
@@ -131,8 +131,7 @@ fn assert_servers_are_sound(topology: &Topology) {
         let log = server.log();
         let alarm = log
             .lines()
-            // Valkey replicates this command, and a replica that replays it late finds that roles have changed.
-            .filter(|line| !line.ends_with("after processing the command 'cluster|setslot'"))
+            .filter(|line| !is_late_slot_change(line))
             .find(|line| ["panic", "BUG REPORT", "CRITICAL"].iter().any(|word| line.contains(word)));
         assert_eq!(alarm, None, "in the log of port {}", server.port());
     }

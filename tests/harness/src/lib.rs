@@ -25,5 +25,5 @@ pub use module::{build_module, module_path, project_root};
 pub use reply::Reply;
 pub use rustix::process::Signal;
 pub use sentinel::{SENTINEL_SERVICE, SentinelGroup};
-pub use server::{Server, ServerBuilder, free_port, server_binary};
+pub use server::{Server, ServerBuilder, free_port, is_late_slot_change, server_binary};
 pub use wait::{PATIENCE, wait_for, wait_until};

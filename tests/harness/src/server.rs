@@ -306,6 +306,11 @@ impl Server {
     }
 }
 
+/// Valkey replicates `CLUSTER SETSLOT`, and a replica that replays it after a failover logs an error.
+pub fn is_late_slot_change(log_line: &str) -> bool {
+    log_line.ends_with("after processing the command 'cluster|setslot'")
+}
+
 impl Drop for Server {
     fn drop(&mut self) {
         self.kill();
@@ -322,6 +327,7 @@ impl Drop for Server {
             // Tests send bad payloads on purpose, but no other command from a primary or an AOF may fail.
             let is_drift = |line: &&str| {
                 line.contains("is sending an error to its")
+                    && !is_late_slot_change(line)
                     && !["seckill.apply", "payload"].iter().any(|word| line.to_lowercase().contains(word))
             };
             assert_eq!(self.log().lines().find(is_drift), None, "a replicated command failed");

@@ -138,6 +138,9 @@ pub trait Host: Sized {
     fn open<R>(&mut self, names: &[Self::Str], work: impl FnOnce(&mut [Self::Key]) -> R) -> R;
     /// Opens a key as a read-only command does, which counts a miss.
     fn read<R>(&mut self, name: &Self::Str, look: impl FnOnce(&Self::Key) -> R) -> R;
+    /// When a key expires. Unlike opening it, this never deletes one whose time is up: a primary or a slot's
+    /// owner may have renewed it in a write that has yet to arrive.
+    fn expiry_of(&mut self, name: &Self::Str) -> Option<u64>;
     /// Shows `visit` a few keys of the database, with their names. False at the end.
     fn scan(&mut self, cursor: &mut Self::Cursor, visit: &mut dyn FnMut(&[u8], &mut Self::Key)) -> bool;
     /// Makes an empty stream, and replicates that.

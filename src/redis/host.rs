@@ -16,13 +16,13 @@ use super::cluster::{self, Importing};
 use super::context::Ctx;
 use super::filter::Filter;
 use super::guard::contain;
-use super::key::{Announcements, Keyspace, OpenKey, READ, READ_WRITE};
+use super::key::{Announcements, Keyspace, OpenKey, PEEK, READ, READ_WRITE};
 use super::log::warn;
 use super::sentinels::Sentinels;
 use super::server_settings::ServerSettings;
 use super::string::{Str, bytes_of};
 use super::timer::Timer;
-use crate::engine::host::{Access, AofMode, ClientId, Clock, ClusterPeers, Db, Host, Replication};
+use crate::engine::host::{Access, AofMode, ClientId, Clock, ClusterPeers, Db, Host, Key, Replication};
 use crate::engine::reply::{Error, Reply};
 use crate::engine::safety::FsyncWatch;
 use crate::engine::stored::Departure;
@@ -189,6 +189,10 @@ impl Host for Server {
 
     fn read<R>(&mut self, name: &Str, look: impl FnOnce(&OpenKey) -> R) -> R {
         self.open_as(READ, std::slice::from_ref(name), |keys| look(&keys[0]))
+    }
+
+    fn expiry_of(&mut self, name: &Str) -> Option<u64> {
+        self.open_as(PEEK, std::slice::from_ref(name), |keys| keys[0].expires_ms())
     }
 
     fn scan(&mut self, cursor: &mut Cursor, visit: &mut dyn FnMut(&[u8], &mut OpenKey)) -> bool {

@@ -16,6 +16,8 @@ use crate::engine::stored::{APPLY, ModuleType, Stored};
 pub const READ: c_int = raw::REDISMODULE_READ as c_int;
 /// Unlike reading alone, this is silent about a missing key.
 pub const READ_WRITE: c_int = READ | raw::REDISMODULE_WRITE as c_int;
+/// Reading that expires nothing. Redis 7.0 ignores the flag, but there only a key's owner expires it on a read.
+pub const PEEK: c_int = READ | raw::REDISMODULE_OPEN_KEY_NOEFFECTS as c_int;
 
 /// The most fields and values that a stream entry has.
 const MAX_ENTRY_WORDS: usize = 30;

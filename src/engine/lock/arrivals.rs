@@ -3,7 +3,7 @@
 //! The server gives such a key its expiry only after the module has read the value, so the timer looks later.
 
 use super::state::Locks;
-use crate::engine::host::{Db, Host, Key};
+use crate::engine::host::{Db, Host};
 use crate::engine::key_map::KeyId;
 use crate::engine::scheduler::Lane;
 use crate::engine::shared::Shared;
@@ -19,7 +19,7 @@ pub fn record_leases<H: Host>(locks: &mut Locks, shared: &mut Shared, host: &mut
     let (left, now_ms) = (locks.arrivals.len().saturating_sub(LOCKS_PER_TASK), shared.now_ms());
     for key in locks.arrivals.drain(left..) {
         let name = key.select(host);
-        if let Some(end_ms) = host.open_one(&name, |key| key.expires_ms()) {
+        if let Some(end_ms) = host.expiry_of(&name) {
             shared.safety.record_lease((key.db, &key.name), 0, now_ms, end_ms);
         }
     }

@@ -260,7 +260,7 @@ impl Cluster {
         Some(self.node_on_port(range[2][1].int()))
     }
 
-    fn wait_for_owner(&self, slot: i64, owner: usize) {
+    pub fn wait_for_owner(&self, slot: i64, owner: usize) {
         for node in [owner].into_iter().chain(0..self.nodes.len()) {
             wait_for("the slot has its new owner", || {
                 self.owner_seen_by(node, slot).filter(|&seen| seen == owner)

@@ -35,6 +35,12 @@ impl Scene {
         self.cluster.begin_move("{a}", self.route.to);
     }
 
+    /// Returns once the snapshot has been taken, so that later writes follow it.
+    fn begin_slow_atomic_migration(&mut self) {
+        self.cluster.begin_atomic_migration("{a}", self.route.to);
+        wait_until("the snapshot is under way", || self.source.info_int("stats", "total_forks") == 1);
+    }
+
     /// Runs `line` and moves `key` in one step, so that no timer comes between them.
     fn run_and_move(&mut self, line: &str, key: &str) {
         let port = self.cluster.node(self.route.to).port();
@@ -319,6 +325,33 @@ fn holds_that_fall_due_during_a_slow_migration_expire_once() {
     });
 }
 
+/// An atomic migration sends a snapshot first, in which these leases have ended by the time that it arrives.
+#[test]
+fn locks_that_are_renewed_during_a_slow_migration_arrive_held() {
+    let mut scene = Scene::new();
+    let locks = [("{a}:first", ""), ("{a}:second", ""), ("{a}:shared", "SHARED 0")];
+    scene.source.call("CONFIG SET rdb-key-save-delay 1500000");
+    scene.source.pipeline(locks.map(|(key, mode)| format!("SECKILL.LOCK {key} 2000 TOKEN t {mode}")));
+    let is_atomic = scene.cluster.migrates_atomically();
+    if is_atomic {
+        scene.begin_slow_atomic_migration();
+    }
+    assert_eq!(
+        scene.source.pipeline(locks.map(|(key, _)| format!("SECKILL.RENEW {key} t 600000"))),
+        ["1"; 3]
+    );
+    if is_atomic {
+        scene.cluster.wait_for_owner(scene.route.slot, scene.route.to);
+    } else {
+        scene.cluster.reshard("{a}", scene.route.to);
+    }
+
+    assert_eq!(scene.target.info_int("seckill", "seckill_unapplied_replicated_writes"), 0);
+    for (key, _) in locks {
+        assert_eq!(scene.target.call(format!("SECKILL.INFO {key}")).field("token"), "t");
+    }
+}
+
 #[test]
 fn a_move_that_is_called_off_leaves_the_work_to_the_old_owner() {
     let mut scene = Scene::new();
@@ -329,10 +362,7 @@ fn a_move_that_is_called_off_leaves_the_work_to_the_old_owner() {
     let mut waiter = waiter(scene.cluster.node(scene.route.from));
     if scene.cluster.migrates_atomically() {
         scene.source.call("CONFIG SET rdb-key-save-delay 2000000");
-        scene.cluster.begin_atomic_migration("{a}", scene.route.to);
-        wait_until("the snapshot is under way", || {
-            scene.source.call("INFO stats").text().contains("total_forks:1")
-        });
+        scene.begin_slow_atomic_migration();
         scene.cluster.cancel_atomic_migration(scene.route);
     } else {
         scene.begin_move();

@@ -180,6 +180,11 @@ impl Host for FakeHost {
         self.open_one(name, |key| look(key))
     }
 
+    fn expiry_of(&mut self, name: &Word) -> Option<u64> {
+        self.spend_us(OPEN_US);
+        self.databases[self.db as usize].get(name)?.expires_ms
+    }
+
     fn scan(&mut self, cursor: &mut Option<Word>, visit: &mut dyn FnMut(&[u8], &mut OpenKey)) -> bool {
         let after = cursor.take().map_or(Bound::Unbounded, Bound::Excluded);
         let next = self.databases[self.db as usize].range((after, Bound::Unbounded)).next();

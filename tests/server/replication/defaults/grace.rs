@@ -142,7 +142,6 @@ fn a_primary_remembers_its_sentinels_through_a_restart_until_recover() {
 #[test]
 fn a_primary_that_asks_for_a_promotion_grants_no_lock_however_late_that_comes() {
     let (mut primary, replica, _) = pair();
-    primary.kill();
     primary.restart();
     let_pass(GRACE_MS + 1000);
     assert_eq!(error_code(&primary.client().call("SECKILL.LOCK l 600000")), "NOREPLICAS");
@@ -153,7 +152,6 @@ fn a_primary_that_asks_for_a_promotion_grants_no_lock_however_late_that_comes() 
 /// Restarts the primary from a snapshot that has the whole sale, but lacks a lease.
 fn forget_a_lease(primary: &mut Server, lease_ms: u64) -> Client {
     prepare(&mut primary.client(), ["SAVE".into(), format!("SECKILL.LOCK forgotten {lease_ms}")]);
-    primary.kill();
     primary.restart();
     primary.client()
 }
